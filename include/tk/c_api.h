@@ -1,0 +1,95 @@
+/* The C ABI: the operators of <tk/tk.hpp> on DLPack tensors. Null strides mean row-major, byte_offset counts, and bool
+   is type code 6 with 8 bits. A `value` is a tensor of one element. Null `options` mean the defaults. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <dlpack/dlpack.h>
+
+#include <tk/export.h>
+#include <tk/host.h>
+#include <tk/version.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef int32_t tk_status; /* later releases may add codes */
+enum {
+  TK_OK,
+  TK_INVALID_ARGUMENT,
+  TK_SHAPE_MISMATCH,
+  TK_DTYPE_MISMATCH,
+  TK_UNSUPPORTED,
+  TK_INDEX_OUT_OF_RANGE,
+  TK_VALUE_OUT_OF_RANGE,
+  TK_OVERLAP,
+  TK_OUT_OF_MEMORY
+};
+enum { TK_REDUCE_SUM, TK_REDUCE_PROD, TK_REDUCE_MEAN, TK_REDUCE_AMAX, TK_REDUCE_AMIN };
+enum { TK_INDEX_WRAP, TK_INDEX_STRICT, TK_INDEX_DROP, TK_INDEX_TRUSTED };
+enum { TK_ROUND_FLOOR, TK_ROUND_TRUNC };
+
+/* Zero means the default in every field after the first. */
+typedef struct tk_options {
+  uint32_t struct_size; /* sizeof(tk_options); a longer struct is accepted if its tail is zero */
+  int32_t max_threads;  /* 1 never touches a thread pool, so it is safe after fork() */
+  int32_t index_policy;
+  int32_t mean_rounding;
+  const tk_executor* executor;
+  const tk_allocator* allocator;
+} tk_options;
+
+/* tk_options options = TK_OPTIONS_INIT; */
+#define TK_OPTIONS_INIT \
+  { sizeof(tk_options), 0, 0, 0, NULL, NULL }
+
+TK_API tk_status tk_fill(const DLTensor* self, const DLTensor* value, const tk_options* options);
+TK_API tk_status tk_copy(const DLTensor* dst, const DLTensor* src, const tk_options* options);
+
+TK_API tk_status tk_scatter(const DLTensor* self, int64_t dim, const DLTensor* index, const DLTensor* src,
+                            const tk_options* options);
+TK_API tk_status tk_scatter_value(const DLTensor* self, int64_t dim, const DLTensor* index, const DLTensor* value,
+                                  const tk_options* options);
+TK_API tk_status tk_scatter_reduce(const DLTensor* self, int64_t dim, const DLTensor* index, const DLTensor* src,
+                                   int32_t reduce, bool include_self, const tk_options* options);
+TK_API tk_status tk_scatter_arg_reduce(const DLTensor* self, const DLTensor* arg, int64_t dim, const DLTensor* index,
+                                       const DLTensor* src, int32_t reduce, bool include_self,
+                                       const tk_options* options);
+
+TK_API tk_status tk_index_fill(const DLTensor* self, int64_t dim, const DLTensor* index, const DLTensor* value,
+                               const tk_options* options);
+TK_API tk_status tk_index_copy(const DLTensor* self, int64_t dim, const DLTensor* index, const DLTensor* src,
+                               const tk_options* options);
+TK_API tk_status tk_index_reduce(const DLTensor* self, int64_t dim, const DLTensor* index, const DLTensor* src,
+                                 int32_t reduce, bool include_self, const tk_options* options);
+
+TK_API tk_status tk_scatter_nd(const DLTensor* self, const DLTensor* indices, const DLTensor* updates,
+                               const tk_options* options);
+TK_API tk_status tk_scatter_nd_reduce(const DLTensor* self, const DLTensor* indices, const DLTensor* updates,
+                                      int32_t reduce, bool include_self, const tk_options* options);
+
+TK_API tk_status tk_gather(const DLTensor* out, const DLTensor* input, int64_t dim, const DLTensor* index,
+                           const tk_options* options);
+TK_API tk_status tk_index_select(const DLTensor* out, const DLTensor* input, int64_t dim, const DLTensor* index,
+                                 const tk_options* options);
+
+typedef struct tk_plan tk_plan;
+
+/* `sources` may be null. On error `*plan` is not written. */
+TK_API tk_status tk_plan_create(tk_plan** plan, const DLTensor* index, int64_t size, const DLTensor* sources,
+                                const tk_options* options);
+TK_API tk_status tk_plan_reduce(const tk_plan* plan, const DLTensor* self, int64_t dim, const DLTensor* src,
+                                int32_t reduce, bool include_self, const tk_options* options);
+/* Accepts null. */
+TK_API void tk_plan_destroy(tk_plan* plan);
+
+/* The message of the calling thread's last failed call. */
+TK_API const char* tk_last_error(void);
+/* "baseline", "avx2" or "avx512"; the environment variable TK_ISA caps it. */
+TK_API const char* tk_isa(void);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,73 @@
+// Views of DLPack tensors, without a copy.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include <dlpack/dlpack.h>
+
+#include <tk/tensor_view.hpp>
+
+namespace tk {
+
+namespace detail {
+
+/// The dtypes that share a DLPack type code, which are neighbours in DType. `last < first` if there are none.
+struct DTypeFamily {
+  DType first = DType::int8;
+  DType last = DType::boolean;
+};
+
+constexpr DTypeFamily dlpack_family(int code) noexcept {
+  constexpr int dlpack_bool = 6;  // kDLBool, which DLPack 0.6 lacks
+  switch (code) {  // clang-format off
+    case kDLInt:      return {DType::int8, DType::int64};
+    case kDLUInt:     return {DType::uint8, DType::uint64};
+    case kDLFloat:    return {DType::float16, DType::float64};
+    case kDLBfloat:   return {DType::bfloat16, DType::bfloat16};
+    case kDLComplex:  return {DType::complex64, DType::complex128};
+    case dlpack_bool: return {DType::boolean, DType::boolean};
+    default:          return {};
+  }                               // clang-format on
+}
+
+}  // namespace detail
+
+/// Null strides mean row-major, and `byte_offset` counts. Memory that is not the CPU's, vector lanes or a dtype that
+/// tk lacks give a view that every operator refuses, saying why.
+inline TensorView view(const DLTensor& tensor) noexcept {
+  const auto refused = [](StatusCode code, const char* reason, std::int64_t number) {
+    return TensorView(detail::Defect{code, reason, number});
+  };
+  // Read as a number: a newer host may name a device that this DLPack header's enum cannot hold.
+  const auto device = std::bit_cast<std::int32_t>(tensor.device.device_type);
+  if (device != kDLCPU && device != kDLCUDAHost && device != kDLROCMHost) {
+    return refused(StatusCode::unsupported, "is not in the CPU's memory: its DLPack device type is", device);
+  }
+  if (tensor.dtype.lanes != 1) return refused(StatusCode::unsupported, "must have 1 lane, not", tensor.dtype.lanes);
+  if (tensor.ndim > max_rank) return refused(StatusCode::unsupported, "may have rank 16 at most, not", tensor.ndim);
+  if (tensor.ndim < 0) return refused(StatusCode::invalid_argument, "has the negative rank", tensor.ndim);
+  if (tensor.ndim > 0 && tensor.shape == nullptr) {
+    return refused(StatusCode::invalid_argument, "has a null shape and rank", tensor.ndim);
+  }
+  std::uintptr_t address = reinterpret_cast<std::uintptr_t>(tensor.data);
+  if (address != 0 &&
+      (tensor.byte_offset > INT64_MAX || __builtin_add_overflow(address, tensor.byte_offset, &address))) {
+    return refused(StatusCode::invalid_argument, "has an address that overflows with the byte_offset",
+                   static_cast<std::int64_t>(tensor.byte_offset));
+  }
+
+  const auto [first, last] = detail::dlpack_family(tensor.dtype.code);
+  if (last < first) return refused(StatusCode::unsupported, "has the unknown DLPack type code", tensor.dtype.code);
+  for (DType dtype = first; dtype <= last; dtype = static_cast<DType>(static_cast<int>(dtype) + 1)) {
+    if (8 * size_of(dtype) != tensor.dtype.bits) continue;
+    void* const data = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+    const auto rank = static_cast<std::size_t>(tensor.ndim);
+    if (tensor.strides == nullptr) return {data, dtype, std::span(tensor.shape, rank)};
+    return {data, dtype, std::span(tensor.shape, rank), std::span(tensor.strides, rank)};
+  }
+  return refused(StatusCode::unsupported, "has no dtype of tk's: its width in bits is", tensor.dtype.bits);
+}
+
+}  // namespace tk

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <bit>
+#include <complex>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+namespace tk {
+
+/// Later releases may add dtypes.
+enum class DType : std::int32_t {
+  boolean,
+  int8,
+  int16,
+  int32,
+  int64,
+  uint8,
+  uint16,
+  uint32,
+  uint64,
+  float16,
+  bfloat16,
+  float32,
+  float64,
+  complex64,
+  complex128,
+};
+
+/// The bits of an IEEE 754 half-precision number.
+struct Float16 {
+  std::uint16_t bits;
+};
+
+/// The upper 16 bits of a float.
+struct BFloat16 {
+  std::uint16_t bits;
+};
+
+namespace detail {
+
+struct DTypeFacts {
+  const char* name;
+  std::size_t size;
+};
+
+constexpr DTypeFacts facts_of(DType dtype) noexcept {
+  constexpr DTypeFacts unknown{"unknown", 0};
+  switch (dtype) {  // clang-format off
+    case DType::boolean:    return {"bool", 1};
+    case DType::int8:       return {"int8", 1};
+    case DType::int16:      return {"int16", 2};
+    case DType::int32:      return {"int32", 4};
+    case DType::int64:      return {"int64", 8};
+    case DType::uint8:      return {"uint8", 1};
+    case DType::uint16:     return {"uint16", 2};
+    case DType::uint32:     return {"uint32", 4};
+    case DType::uint64:     return {"uint64", 8};
+    case DType::float16:    return {"float16", 2};
+    case DType::bfloat16:   return {"bfloat16", 2};
+    case DType::float32:    return {"float32", 4};
+    case DType::float64:    return {"float64", 8};
+    case DType::complex64:  return {"complex64", 8};
+    case DType::complex128: return {"complex128", 16};
+  }  // clang-format on
+  return unknown;
+}
+
+template <class T>
+constexpr DType integer_dtype() noexcept {
+  const DType narrowest = std::is_signed_v<T> ? DType::int8 : DType::uint8;
+  return static_cast<DType>(static_cast<int>(narrowest) + std::countr_zero(sizeof(T)));
+}
+
+}  // namespace detail
+
+/// The size of one element in bytes, or 0 for a value that names no dtype.
+constexpr std::size_t size_of(DType dtype) noexcept { return detail::facts_of(dtype).size; }
+
+/// "bool", "int8", ... "complex128".
+constexpr const char* name_of(DType dtype) noexcept { return detail::facts_of(dtype).name; }
+
+/// Maps an element type to its dtype, as `value`. A host may specialise it for its own types.
+template <class T>
+struct DTypeOf {};
+
+// clang-format off
+template <std::integral T> requires(sizeof(T) <= 8)
+struct DTypeOf<T> : std::integral_constant<DType, detail::integer_dtype<T>()> {};
+template <> struct DTypeOf<bool> : std::integral_constant<DType, DType::boolean> {};
+template <> struct DTypeOf<Float16> : std::integral_constant<DType, DType::float16> {};
+template <> struct DTypeOf<BFloat16> : std::integral_constant<DType, DType::bfloat16> {};
+template <> struct DTypeOf<float> : std::integral_constant<DType, DType::float32> {};
+template <> struct DTypeOf<double> : std::integral_constant<DType, DType::float64> {};
+template <> struct DTypeOf<std::complex<float>> : std::integral_constant<DType, DType::complex64> {};
+template <> struct DTypeOf<std::complex<double>> : std::integral_constant<DType, DType::complex128> {};
+
+/// A type that has a dtype.
+template <class T>
+concept Element = requires { DTypeOf<std::remove_const_t<T>>::value; };
+// clang-format on
+
+template <Element T>
+inline constexpr DType dtype_of = DTypeOf<std::remove_const_t<T>>::value;
+
+}  // namespace tk

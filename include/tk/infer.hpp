@@ -1,0 +1,61 @@
+// For graph compilers: each operator's result or error from dtypes and shapes alone, by the checks that it runs itself.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include <tk/export.h>
+#include <tk/dims.hpp>
+#include <tk/dtype.hpp>
+#include <tk/reduce.hpp>
+#include <tk/scalar.hpp>
+#include <tk/status.hpp>
+
+namespace tk {
+
+/// An extent that is not known yet. Inference fails only if it would for every extent in this one's place.
+inline constexpr std::int64_t unknown_extent = std::numeric_limits<std::int64_t>::min();
+
+namespace infer {
+
+/// A tensor without data.
+struct Type {
+  DType dtype;
+  Dims shape;
+};
+
+/// The other members hold only if `status` is ok.
+struct [[nodiscard]] Result {
+  Status status;
+  DType dtype = DType::boolean;
+  Dims shape;
+  std::int64_t bytes = 0;  ///< of the dense result; `unknown_extent` if it depends on one
+};
+
+TK_API Result fill(DType dtype, const Dims& shape, const Scalar& value) noexcept;
+TK_API Result copy(const Type& dst, const Type& src) noexcept;
+TK_API Result index_fill(const Type& self, std::int64_t dim, const Type& index, const Scalar& value) noexcept;
+TK_API Result scatter(const Type& self, std::int64_t dim, const Type& index, const Type& src) noexcept;
+TK_API Result scatter(const Type& self, std::int64_t dim, const Type& index, const Scalar& value) noexcept;
+TK_API Result scatter_reduce(const Type& self, std::int64_t dim, const Type& index, const Type& src,
+                             Reduce reduce) noexcept;
+TK_API Result index_copy(const Type& self, std::int64_t dim, const Type& index, const Type& src) noexcept;
+TK_API Result index_reduce(const Type& self, std::int64_t dim, const Type& index, const Type& src,
+                           Reduce reduce) noexcept;
+TK_API Result scatter_nd(const Type& self, const Type& indices, const Type& updates) noexcept;
+TK_API Result scatter_nd_reduce(const Type& self, const Type& indices, const Type& updates, Reduce reduce) noexcept;
+
+/// Gives `self`; `arg` is int64 of the same shape.
+TK_API Result scatter_arg_reduce(const Type& self, std::int64_t dim, const Type& index, const Type& src,
+                                 Reduce reduce) noexcept;
+
+/// Each gives the `out` that the operator needs.
+TK_API Result gather(const Type& input, std::int64_t dim, const Type& index) noexcept;
+TK_API Result index_select(const Type& input, std::int64_t dim, const Type& index) noexcept;
+
+/// `plan_create(index, size, sources)` and then `plan_reduce`. `sources` may be null, and `size` unknown.
+TK_API Result plan_reduce(const Type& index, std::int64_t size, const Type* sources, const Type& self, std::int64_t dim,
+                          const Type& src, Reduce reduce) noexcept;
+
+}  // namespace infer
+}  // namespace tk

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+
+#include <tk/host.h>
+
+namespace tk {
+
+using Executor = tk_executor;
+using Allocator = tk_allocator;
+
+/// What an index means on an axis of size n.
+enum class IndexPolicy : std::int32_t {
+  wrap,     ///< [-n, n) is valid, and negatives count from the end
+  strict,   ///< [0, n) is valid
+  drop,     ///< anything outside [0, n) is skipped
+  trusted,  ///< the caller promises [0, n); a false promise is undefined behaviour
+};
+
+/// Which way an integer mean rounds.
+enum class MeanRounding : std::int32_t { floor, trunc };
+
+/// The last argument of every operator, made for designated initialisers.
+struct Options {
+  std::int32_t max_threads = 0;  ///< 0 sets no limit; 1 never touches a thread pool, so it is safe after fork()
+  IndexPolicy index_policy = IndexPolicy::wrap;
+  MeanRounding mean_rounding = MeanRounding::floor;
+  const Executor* executor = nullptr;    ///< null means oneTBB, in the caller's arena
+  const Allocator* allocator = nullptr;  ///< null means the C++ heap
+};
+
+}  // namespace tk

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+#include <tk/export.h>
+#include <tk/options.hpp>
+#include <tk/scalar.hpp>
+#include <tk/status.hpp>
+#include <tk/tensor_view.hpp>
+
+namespace tk {
+
+/// self[i][index[i][j][k]][k] = src[i][j][k] over the shape of `index`, shown for dim 1. The last duplicate wins.
+TK_API Status scatter(const TensorView& self, std::int64_t dim, const ConstTensorView& index,
+                      const ConstTensorView& src, const Options& options = {}) noexcept;
+
+/// The same with one value.
+TK_API Status scatter(const TensorView& self, std::int64_t dim, const ConstTensorView& index, const Scalar& value,
+                      const Options& options = {}) noexcept;
+
+}  // namespace tk

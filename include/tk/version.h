@@ -1,0 +1,5 @@
+#pragma once
+
+#define TK_KERNELS_VERSION_MAJOR 0
+#define TK_KERNELS_VERSION_MINOR 1
+#define TK_KERNELS_VERSION_PATCH 0
