@@ -1,0 +1,6 @@
+foreach(example graph_aggregation constant_folding)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE tk::tk)
+  add_test(NAME example.${example} COMMAND ${example})
+  set_tests_properties(example.${example} PROPERTIES LABELS example)
+endforeach()
