@@ -1,0 +1,3 @@
+int backend_self_test(void);
+
+int main(void) { return backend_self_test(); }
