@@ -1,0 +1,149 @@
+#include "support/checks.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "support/hosts.hpp"
+#include "support/reference.hpp"
+
+namespace tk::test {
+namespace {
+
+std::string name_of(StatusCode code) {
+  constexpr std::array names = {"ok",           "invalid_argument",   "shape_mismatch",     "dtype_mismatch",
+                                "unsupported",  "index_out_of_range", "value_out_of_range", "overlap",
+                                "out_of_memory"};
+  return names.at(static_cast<std::size_t>(code));
+}
+
+/// What the scratch of a valid call may be in proportion to.
+std::int64_t cost_of(Call call) {
+  reference::normalise(call);
+  if (call.op == Op::fill) return 0;
+  if (call.op == Op::copy) return call.self.shape.product();
+  const std::int64_t indices = call.index.shape.product();
+  std::int64_t moved = takes_tuples(call.op) ? call.src.shape.product() : indices;
+  if (takes_slices(call.op)) moved = call.self.shape.with(call.dim, indices).product();
+  if (call.op == Op::scatter_arg_reduce) moved += call.self.shape.product();
+  if (gathers(call.op) && call.src.memory.block == call.self.memory.block) moved += call.src.shape.product();
+  return std::max(indices, moved);
+}
+
+std::string cost_faults(const Call& call, const TestExecutor& executor, const TestAllocator& allocator) {
+  const std::int64_t updates = cost_of(call);
+  if (allocator.peak_bytes() > static_cast<std::size_t>((1 << 20) + 128 * updates)) return "too much scratch";
+  if (updates > 256 || call.op == Op::fill) return {};
+  if (allocator.requests() > 0 && call.op != Op::plan_reduce) return "a small call allocated";
+  return executor.widest_run() > 0 ? "a small call woke threads" : "";
+}
+
+/// The errors that dtypes and shapes alone decide.
+bool is_static(const Call& call, StatusCode code) {
+  const bool hangs_on_sources = call.op == Op::plan_reduce && call.sources && code == StatusCode::shape_mismatch;
+  return !hangs_on_sources && (code == StatusCode::shape_mismatch || code == StatusCode::dtype_mismatch ||
+                               code == StatusCode::unsupported || code == StatusCode::value_out_of_range);
+}
+
+}  // namespace
+
+std::string outcome(const Call& call) {
+  const Trial trial(call);
+  std::string text = name_of(trial.expected_code());
+  for (const Api api : {Api::cpp, Api::c}) {
+    if (api == Api::cpp && !fits_cpp_api(call)) continue;
+    const Status status = run(call, {.api = api});
+    if (status.ok()) {
+      text = values_of(call.self);
+      if (call.op == Op::scatter_arg_reduce) text += " arg " + values_of(call.arg);
+    }
+    if (std::string fault = trial.judge(status); !fault.empty()) return fault;
+    if (status.code() != trial.expected_code()) return name_of(status.code()) + ": " + status.message();
+  }
+  return text;
+}
+
+std::string faults_on_any_host(const Trial& trial, Random& random) {
+  const Call& call = trial.call();
+  const Api api = fits_cpp_api(call) && random.one_in(2) ? Api::cpp : Api::c;
+  if (std::string fault = trial.faults({.max_threads = 1, .api = api}); !fault.empty()) return "one thread: " + fault;
+
+  const std::int32_t concurrency = random.pick({2, 3, 4, 7, 16, 100});
+  const std::int32_t cap = random.pick({0, 0, 0, 2, 5});
+  const std::string setting = std::to_string(concurrency) + " threads, capped at " + std::to_string(cap) + ": ";
+  TestExecutor executor(TestExecutor::Kind::shuffled, concurrency);
+  TestAllocator allocator;
+  std::string fault = trial.faults({cap, executor.get(), allocator.get(), api});
+  if (!fault.empty()) return setting + fault;
+  fault = allocator.faults();
+  if (executor.widest_run() > (cap == 0 ? concurrency : std::min(cap, concurrency))) fault += "too many tasks. ";
+  if (trial.expected_code() == StatusCode::ok) fault += cost_faults(call, executor, allocator);
+  if (!fault.empty()) return setting + fault + "\nin " + to_string(call);
+  if (allocator.requests() == 0) return {};
+
+  TestAllocator failing(random.below(allocator.requests()), forever);
+  fault = trial.judge(run(call, {cap, executor.get(), failing.get(), api}), /*may_run_out=*/true);
+  fault += failing.faults();
+  return fault.empty() ? fault : "short of memory, " + setting + fault;
+}
+
+std::string faults_short_of_memory(const Trial& trial) {
+  TestExecutor executor(TestExecutor::Kind::shuffled, 4);
+  for (std::int64_t request = 0;; ++request) {
+    for (const std::int64_t failures : {std::int64_t{1}, forever}) {
+      TestAllocator allocator(request, failures);
+      const Status status = run(trial.call(), {0, executor.get(), allocator.get()});
+      const bool reached = allocator.requests() > request;
+      const std::string fault = trial.judge(status, reached) + allocator.faults();
+      if (!fault.empty()) return "request " + std::to_string(request) + " failed: " + fault;
+      if (!reached) return {};
+    }
+  }
+}
+
+std::string faults_beside_guard_pages(const Call& call) {
+  TestExecutor executor(TestExecutor::Kind::shuffled, 3);
+  Call guarded = call;
+  for (Tensor* tensor : tensors_of(guarded)) tensor->memory = mapped_memory(tensor->footprint() + 1);
+  std::string faults;
+  for (const bool at_end : {false, true}) {
+    Call original = call;
+    std::size_t next = 0;
+    for (Tensor* tensor : tensors_of(guarded)) {
+      *tensor = tensor->placed_in(tensor->memory, at_end ? tensor->memory.size - tensor->footprint() : 0);
+      assign(*tensor, *tensors_of(original)[next++]);
+    }
+    faults += Trial(guarded).faults({.executor = executor.get()});
+  }
+  return faults;
+}
+
+std::string inference_faults(const Trial& trial) {
+  Call call = trial.call();
+  if (!fits_cpp_api(call)) return {};
+  const auto complaint = [&](const char* what) { return what + ("\nin " + to_string(call)); };
+  const infer::Result result = infer_result(call);
+
+  if (trial.expected_code() != StatusCode::ok) {
+    if (!result.status.ok() || !is_static(call, trial.expected_code())) return {};
+    // Inference is not told of these outputs, which may be the very thing that is wrong.
+    if (gathers(call.op) || call.op == Op::scatter_arg_reduce) return {};
+    return complaint("inference accepts what the operator refuses");
+  }
+
+  if (!result.status.ok()) return complaint(result.status.message());
+  const bool same_shape = result.shape == Dims(call.self.shape) || (gathers(call.op) && call.self.shape.product() == 1);
+  if (result.dtype != call.self.dtype || !same_shape ||
+      result.bytes != call.self.shape.product() * width_of(call.self.dtype)) {
+    return complaint("inference gives another result");
+  }
+  for (Tensor* tensor : tensors_of(call)) {
+    for (std::int64_t& extent : tensor->shape) {
+      const std::int64_t known = std::exchange(extent, unknown_extent);
+      if (const Status status = infer_result(call).status; !status.ok()) return complaint(status.message());
+      extent = known;
+    }
+  }
+  return {};
+}
+
+}  // namespace tk::test

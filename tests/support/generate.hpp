@@ -1,0 +1,65 @@
+// Calls made to order, or at random.
+#pragma once
+
+#include <cstdint>
+
+#include "support/call.hpp"
+#include "support/random.hpp"
+
+namespace tk::test {
+
+/// Which destinations an index names along `dim`.
+enum class Pattern { uniform, skewed, sorted, nearly_sorted, single };
+
+/// How the index of an element-wise operator varies on the other axes.
+enum class Form {
+  broadcast,          ///< not at all, with strides of 0
+  copied_out,         ///< not at all, though every element is stored
+  nearly_copied_out,  ///< the same but for one element
+  partly_broadcast,   ///< on some of them
+  elementwise,        ///< on all of them
+};
+
+/// Describes a valid call.
+struct Recipe {
+  Op op = Op::scatter_reduce;
+  DType dtype = DType::float32;
+  Shape shape = {};        ///< of the tensor that the index points into, of rank 1 or more
+  std::int64_t dim = 0;    ///< from the front; the tuples of scatter_nd cover the axes up to and including it
+  std::int64_t count = 0;  ///< of indices along `dim`
+  Pattern pattern = Pattern::uniform;
+  Form form = Form::broadcast;
+  DType index_dtype = DType::int64;
+  Reduce reduce = Reduce::sum;
+  bool include_self = true;
+  IndexPolicy policy = IndexPolicy::wrap;
+  MeanRounding rounding = MeanRounding::floor;
+  bool stray_indices = false;   ///< some are negative under `wrap`, and out of range under `drop`
+  bool special_values = false;  ///< NaN, infinities, signed zeros, denormals, and integers of the whole range
+  bool irregular = false;       ///< any strides, broadcast values, and an index smaller than its neighbours
+  bool with_sources = false;    ///< for a plan
+};
+
+Call make_call(const Recipe& recipe, Random& random);
+/// With a fixed seed.
+Call make_call(const Recipe& recipe);
+
+/// A sum of rows that is worth several threads on any real machine.
+inline Recipe large_recipe() { return {.shape = {700, 128}, .count = 2500}; }
+
+/// Of up to about `updates` updates.
+Recipe random_recipe(Op op, std::int64_t updates, Random& random);
+
+/// A random recipe's call, which may also have a negative `dim`, rank 0, or inputs in the memory of its outputs.
+Call random_call(Op op, std::int64_t updates, Random& random);
+
+/// Random values, in a random layout if `irregular`.
+Tensor random_tensor(DType dtype, const Shape& shape, bool special_values, bool irregular, Random& random);
+
+/// Moves `tensor` and its values to a random place in `memory`, if it fits there.
+void move_into(Tensor& tensor, const Memory& memory, Random& random);
+
+/// Makes one random change to a valid call, which most often makes it invalid. If not, it is still safe to make.
+void spoil(Call& call, Random& random);
+
+}  // namespace tk::test

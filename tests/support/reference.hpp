@@ -1,0 +1,24 @@
+// The contract of docs/operators.md as a plain serial program. It shares no code with the library.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "support/call.hpp"
+
+namespace tk::test::reference {
+
+/// Ok, or one of the errors that apply. A false promise under IndexPolicy::trusted counts as out of range.
+StatusCode check(Call call);
+
+/// Carries out a call that `check` accepts. Returns where it wrote a NaN whose sign and payload are unspecified.
+std::vector<std::byte*> apply(Call call);
+
+/// Turns rank 0 into shape [1] wherever the operator does, and counts `dim` from the front.
+void normalise(Call& call);
+
+/// The position that the index at `position` names on an axis of `size`, or -1 if it names none.
+std::int64_t resolve(const Tensor& index, const Shape& position, std::int64_t size, IndexPolicy policy);
+
+}  // namespace tk::test::reference

@@ -1,0 +1,190 @@
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "support/reference.hpp"
+
+namespace tk::test::reference {
+namespace {
+
+Int128 magnitude(Int128 value) { return value < 0 ? -value : value; }
+
+/// Whether the count of bytes, and every offset in bytes, fits in 64 bits.
+bool is_addressable(const Tensor& tensor) {
+  Int128 bytes = width_of(tensor.dtype);
+  Int128 reach = 1;
+  for (std::int64_t axis = 0; axis < tensor.rank(); ++axis) {
+    bytes *= tensor.shape[axis];
+    reach += (tensor.shape[axis] - 1) * magnitude(tensor.strides[axis]);
+    if (bytes > INT64_MAX || reach > INT64_MAX / width_of(tensor.dtype)) return false;
+  }
+  return true;
+}
+
+StatusCode check_view(const Tensor& tensor) {
+  if (size_of(tensor.dtype) == 0 || tensor.rank() > 16) return StatusCode::unsupported;
+  for (const std::int64_t extent : tensor.shape) {
+    if (extent < 0) return StatusCode::invalid_argument;
+  }
+  if (tensor.empty()) return StatusCode::ok;
+  const bool aligned = reinterpret_cast<std::uintptr_t>(tensor.data) % size_of(component_of(tensor.dtype)) == 0;
+  return tensor.data != nullptr && aligned && is_addressable(tensor) ? StatusCode::ok : StatusCode::invalid_argument;
+}
+
+bool names_known_enums(const Call& call) {
+  const auto within = [](auto value, auto last) { return static_cast<int>(value) >= 0 && value <= last; };
+  return within(call.policy, IndexPolicy::trusted) && within(call.rounding, MeanRounding::trunc) &&
+         (!reduces(call.op) || within(call.reduce, Reduce::amin));
+}
+
+bool dtypes_match(const Call& call) {
+  const auto is_index = [](const Tensor& index) { return index.dtype == DType::int32 || index.dtype == DType::int64; };
+  if (takes_index(call.op) && !is_index(call.index)) return false;
+  if (call.op == Op::plan_reduce && call.sources && !is_index(*call.sources)) return false;
+  if (call.op == Op::scatter_arg_reduce && call.arg.dtype != DType::int64) return false;
+  return takes_value(call.op) || call.src.dtype == call.self.dtype;
+}
+
+bool fits(const Number& value, DType dtype) {
+  if (dtype == DType::boolean) return true;
+  if (value.imag != 0 && !is_complex(dtype)) return false;
+  if (is_integer(dtype)) {
+    const long double whole = std::trunc(value.real);
+    return whole >= static_cast<long double>(lowest_integer(dtype)) &&
+           whole <= static_cast<long double>(highest_integer(dtype));
+  }
+  const auto in_range = [&](long double x) {
+    return !std::isfinite(x) || std::fabs(x) <= largest_real(component_of(dtype));
+  };
+  return in_range(value.real) && in_range(value.imag);
+}
+
+/// Whether `inner` has the rank of `outer` and is no larger on any axis but `except`.
+bool is_within(const Shape& inner, const Shape& outer, std::int64_t except = -1) {
+  if (inner.rank() != outer.rank()) return false;
+  for (std::int64_t axis = 0; axis < inner.rank(); ++axis) {
+    if (axis != except && inner[axis] > outer[axis]) return false;
+  }
+  return true;
+}
+
+bool plan_shapes_match(const Call& call) {
+  const Shape& self = call.self.shape;
+  const Shape& src = call.src.shape;
+  if (call.index.rank() != 1 || self[call.dim] != call.plan_size || src.rank() != self.rank()) return false;
+  if (!call.sources) return src == self.with(call.dim, call.index.shape[0]);
+  bool match = call.sources->shape == call.index.shape && src == self.with(call.dim, src[call.dim]);
+  for_each_position(call.sources->shape, [&](const Shape& position) {
+    match = match && load_integer(call.sources->dtype, call.sources->at(position)) < src[call.dim];
+  });
+  return match;
+}
+
+bool shapes_match(const Call& call) {
+  const Shape& self = call.self.shape;
+  const Shape& index = call.index.shape;
+  const Shape& src = call.src.shape;
+  switch (call.op) {
+    case Op::fill:
+      return true;
+    case Op::copy:
+      return self == src;
+    case Op::index_fill:
+      return call.index.empty() || index.rank() == 1;
+    case Op::scatter_value:
+      return call.index.empty() || is_within(index, self, call.dim);
+    case Op::scatter_arg_reduce:
+      if (call.arg.shape != self) return false;
+      [[fallthrough]];
+    case Op::scatter:
+    case Op::scatter_reduce:
+      return call.index.empty() || (is_within(index, self, call.dim) && is_within(index, src));
+    case Op::index_copy:
+    case Op::index_reduce:
+      return index.rank() == 1 && src == self.with(call.dim, index[0]);
+    case Op::scatter_nd:
+    case Op::scatter_nd_reduce: {
+      if (index.back() > self.rank()) return false;
+      const Shape updates = index.slice(0, index.rank() - 1).followed_by(self.slice(index.back(), self.rank()));
+      return src == (updates.empty() ? Shape{1} : updates);
+    }
+    case Op::gather:
+      return self == index && (call.index.empty() || is_within(index, src, call.dim));
+    case Op::index_select:
+      return index.rank() == 1 && self == src.with(call.dim, index[0]);
+    case Op::plan_reduce:
+      break;
+  }
+  return plan_shapes_match(call);
+}
+
+bool may_overlap_itself(const Tensor& tensor) {
+  if (tensor.empty()) return false;
+  for (std::int64_t axis = 0; axis < tensor.rank(); ++axis) {
+    if (tensor.shape[axis] == 1) continue;
+    Int128 reach = 0;
+    for (std::int64_t other = 0; other < tensor.rank(); ++other) {
+      const Int128 stride = magnitude(tensor.strides[other]);
+      if (other != axis && stride <= magnitude(tensor.strides[axis])) reach += (tensor.shape[other] - 1) * stride;
+    }
+    if (magnitude(tensor.strides[axis]) <= reach) return true;
+  }
+  return false;
+}
+
+bool outputs_overlap(const Call& call) {
+  if (call.op == Op::fill) return false;
+  if (may_overlap_itself(call.self)) return true;
+  if (call.op != Op::scatter_arg_reduce || call.self.empty()) return false;
+  return may_overlap_itself(call.arg) || (call.arg.lowest() < call.self.lowest() + call.self.footprint() &&
+                                          call.self.lowest() < call.arg.lowest() + call.arg.footprint());
+}
+
+bool indices_are_valid(const Call& call) {
+  bool valid = true;
+  if (takes_index(call.op) && call.policy != IndexPolicy::drop) {
+    const Shape& indexed = (gathers(call.op) ? call.src : call.self).shape;
+    for_each_position(call.index.shape, [&](const Shape& position) {
+      const std::int64_t size = indexed[takes_tuples(call.op) ? position.back() : call.dim];
+      valid = valid && resolve(call.index, position, size, call.policy) >= 0;
+    });
+  }
+  if (call.op == Op::plan_reduce && call.sources) {
+    for_each_position(call.sources->shape, [&](const Shape& position) {
+      valid = valid && resolve(*call.sources, position, INT64_MAX, IndexPolicy::strict) >= 0;
+    });
+  }
+  return valid;
+}
+
+std::int64_t indexed_rank(const Call& call) { return (gathers(call.op) ? call.src : call.self).rank(); }
+
+}  // namespace
+
+void normalise(Call& call) {
+  for (Tensor* tensor : tensors_of(call)) {
+    if (tensor->rank() == 0) tensor->shape = tensor->strides = {1};
+  }
+  if (call.dim < 0) call.dim += indexed_rank(call);
+}
+
+StatusCode check(Call call) {
+  for (const Tensor* tensor : tensors_of(call)) {
+    if (const StatusCode code = check_view(*tensor); code != StatusCode::ok) return code;
+  }
+  normalise(call);
+  if (!names_known_enums(call)) return StatusCode::invalid_argument;
+  if (takes_dim(call.op) && (call.dim < 0 || call.dim >= indexed_rank(call))) return StatusCode::invalid_argument;
+  if (call.op == Op::plan_reduce && call.plan_size < 0) return StatusCode::invalid_argument;
+  if (!dtypes_match(call)) return StatusCode::dtype_mismatch;
+  if (!supports(call.op, call.self.dtype, call.reduce)) return StatusCode::unsupported;
+  if (takes_value(call.op)) {
+    if (call.src.empty() || call.src.shape.product() != 1) return StatusCode::invalid_argument;
+    if (!fits(load(call.src.dtype, call.src.data), call.self.dtype)) return StatusCode::value_out_of_range;
+  }
+  if (!shapes_match(call)) return StatusCode::shape_mismatch;
+  if (outputs_overlap(call)) return StatusCode::overlap;
+  return indices_are_valid(call) ? StatusCode::ok : StatusCode::index_out_of_range;
+}
+
+}  // namespace tk::test::reference
