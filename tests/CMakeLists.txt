@@ -1,0 +1,56 @@
+find_package(Catch2 REQUIRED)
+find_package(Eigen3 REQUIRED)
+find_package(Threads REQUIRED)
+
+# The reference and the generators, which the fuzzer shares. They do the tests' heavy work, so only they are optimised.
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(tk_test_support STATIC ${support_sources})
+target_include_directories(tk_test_support PUBLIC . ../src)
+target_include_directories(tk_test_support SYSTEM PUBLIC ${TK_DLPACK_INCLUDE_DIR})
+target_compile_options(tk_test_support PRIVATE -O1 -ffp-contract=off)
+target_link_libraries(tk_test_support PUBLIC tk::tk Eigen3::Eigen Threads::Threads)
+
+file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+string(REGEX MATCH "-fsanitize=" sanitized "${CMAKE_CXX_FLAGS}")
+if(sanitized)
+  list(REMOVE_ITEM test_sources footprint_test.cpp)
+endif()
+if(BUILD_SHARED_LIBS) # which hides the schedule's seam
+  list(REMOVE_ITEM test_sources small_machine_test.cpp strategies_test.cpp)
+endif()
+if(TK_WITH_TBB)
+  find_package(TBB REQUIRED)
+else()
+  list(REMOVE_ITEM test_sources tbb_test.cpp)
+endif()
+
+get_property(kernel_targets GLOBAL PROPERTY TK_KERNEL_TARGETS)
+list(TRANSFORM kernel_targets REPLACE "^tk_kernels_" "" OUTPUT_VARIABLE isas)
+list(JOIN isas " " built_isas)
+set(skip_code 77)
+
+add_executable(tk_tests main.cpp ${test_sources})
+target_compile_options(tk_tests PRIVATE -O0)
+target_link_libraries(tk_tests PRIVATE tk_test_support Catch2::Catch2 $<$<BOOL:${TK_WITH_TBB}>:TBB::tbb>)
+set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS TK_BUILT_ISAS="${built_isas}" TK_SKIP_CODE=${skip_code})
+
+set(run_tests ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:tk_tests>)
+add_test(NAME best_isa COMMAND ${run_tests} [isa])
+set_tests_properties(best_isa PROPERTIES ENVIRONMENT_MODIFICATION TK_ISA=unset:)
+
+foreach(isa IN LISTS isas)
+  add_test(NAME suite_${isa} COMMAND ${run_tests})
+  set_tests_properties(suite_${isa} PROPERTIES ENVIRONMENT TK_ISA=${isa} SKIP_RETURN_CODE ${skip_code})
+  # The baseline may share code with anyone, and a sanitizer adds symbols of its own.
+  if(NOT isa STREQUAL baseline AND NOT sanitized)
+    add_test(NAME symbols_${isa}
+             COMMAND ${CMAKE_COMMAND} -D NM=${CMAKE_NM} -D ISA=${isa} -D "OBJECTS=$<TARGET_OBJECTS:tk_kernels_${isa}>"
+                     -P ${CMAKE_CURRENT_SOURCE_DIR}/kernel_symbols.cmake)
+  endif()
+endforeach()
+
+if(TK_BUILD_FUZZER)
+  add_executable(tk_fuzz fuzz/fuzz.cpp)
+  target_link_libraries(tk_fuzz PRIVATE tk_test_support)
+  target_link_options(tk_fuzz PRIVATE -fsanitize=fuzzer)
+endif()
