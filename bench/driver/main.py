@@ -18,7 +18,6 @@ from race import Row, Server, race
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD, DOCS = ROOT / "build/bench", ROOT / "docs"
-PANEL_TITLES = {"core": "Fill and scatter", "family": "The other operators"}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -74,10 +73,7 @@ def main() -> None:
     print(report, end="")
     save(BUILD / "performance.md", report)
 
-    panels: dict[str, list[Row]] = {}
-    for row in rows:
-        if row.speedup() and (title := PANEL_TITLES.get(tables.section_of(row))):
-            panels.setdefault(title, []).append(row)
+    panels = chart.panels_of(rows)
     if not panels:
         return
     svg = chart.draw(panels, f"{tables.hardware(context)}, PyTorch {context['pytorch']}")
