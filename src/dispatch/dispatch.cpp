@@ -1,0 +1,68 @@
+#include "dispatch/dispatch.hpp"
+
+#include <bit>
+#include <cstdlib>
+#include <string_view>
+
+#include <tk/isa.hpp>
+
+#ifdef TK_HAS_AVX2
+#include <cpuid.h>
+#endif
+
+namespace tk::dispatch {
+namespace {
+
+static_assert(static_cast<int>(DType::complex128) + 1 == kernels::dtype_count);
+static_assert(static_cast<int>(Reduce::amin) + 1 == kernels::reduction_count);
+
+#ifdef TK_HAS_AVX2
+/// Clang's __builtin_cpu_supports has known F16C only since version 19.
+bool has_f16c() {
+  unsigned eax = 0;
+  unsigned ebx = 0;
+  unsigned ecx = 0;
+  unsigned edx = 0;
+  return __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0;
+}
+#endif
+
+// xsimd 8's own detection is wrong, so this asks the compiler's runtime.
+const kernels::Table& best_table([[maybe_unused]] std::string_view cap) {
+#ifdef TK_HAS_AVX2
+  __builtin_cpu_init();  // a host may call from a static initialiser
+  if (cap != "baseline" && __builtin_cpu_supports("avx2") && has_f16c()) {
+#ifdef TK_HAS_AVX512
+    if (cap != "avx2" && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw")) {
+      return kernels::avx512::table;
+    }
+#endif
+    return kernels::avx2::table;
+  }
+#endif
+  return kernels::baseline::table;
+}
+
+}  // namespace
+
+const kernels::Table& table() noexcept {
+  static const kernels::Table& chosen = []() -> const kernels::Table& {
+    const char* const cap = std::getenv("TK_ISA");  // NOLINT(concurrency-mt-unsafe): read once
+    return best_table(cap != nullptr ? cap : "");
+  }();
+  return chosen;
+}
+
+const kernels::Kernel* reducer(DType dtype, Reduce reduce, bool with_arg) noexcept {
+  const kernels::Reductions& reductions = table().reductions[static_cast<int>(dtype)];
+  return (with_arg ? reductions.with_arg : reductions.plain)[static_cast<int>(reduce)];
+}
+
+const kernels::Mover& mover(std::size_t element_bytes) noexcept {
+  return table().movers[std::countr_zero(element_bytes)];
+}
+
+}  // namespace tk::dispatch
+
+const char* tk::isa() noexcept { return dispatch::table().isa; }

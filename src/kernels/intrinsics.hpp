@@ -1,0 +1,164 @@
+// The instruction set that this object file is compiled for, and the few operations that xsimd lacks.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include <xsimd/xsimd.hpp>
+
+#include "kernels/half.hpp"
+
+namespace tk::kernels::TK_ISA {
+
+/// The architecture for vectors of a size in bytes. Narrower ones than `vector_bytes` serve the tails of rows.
+template <int bytes>
+struct Arch;
+
+// clang-format off
+#if defined(__AVX2__)
+template <> struct Arch<16> { using type = xsimd::sse4_2; };
+template <> struct Arch<32> { using type = xsimd::avx2; };
+template <> struct Arch<64> { using type = xsimd::avx512bw; };
+#elif defined(__SSE2__)
+template <> struct Arch<16> { using type = xsimd::sse2; };
+#else
+template <> struct Arch<16> { using type = xsimd::neon64; };
+#endif
+// clang-format on
+
+#if defined(__AVX512BW__)
+inline constexpr int vector_bytes = 64;
+#elif defined(__AVX2__)
+inline constexpr int vector_bytes = 32;
+#else
+inline constexpr int vector_bytes = 16;
+#endif
+
+template <class T, int bytes = vector_bytes>
+using Batch = xsimd::batch<T, typename Arch<bytes>::type>;
+
+/// int32 lanes beside the float lanes of V, which is a batch or a scalar.
+template <class V>
+struct IntsOf {
+  using type = Batch<std::int32_t, sizeof(V)>;
+};
+template <>
+struct IntsOf<float> {
+  using type = std::int32_t;
+};
+template <class V>
+using Ints = typename IntsOf<V>::type;
+
+/// Any type from any address: tensors are aligned to no more than their elements, and hold the host's types.
+template <class T>
+[[gnu::always_inline]] inline T load(const std::byte* from) {
+  if constexpr (xsimd::is_batch<T>::value) {
+    typename T::register_type value;
+    __builtin_memcpy(&value, from, sizeof(T));
+    return value;
+  } else {
+    T value;
+    __builtin_memcpy(&value, from, sizeof(T));
+    return value;
+  }
+}
+
+template <class T>
+[[gnu::always_inline]] inline void store(std::byte* to, const T& value) {
+  if constexpr (xsimd::is_batch<T>::value) {
+    const typename T::register_type raw = value;
+    __builtin_memcpy(to, &raw, sizeof(T));
+  } else {
+    __builtin_memcpy(to, &value, sizeof(T));
+  }
+}
+
+/// Stores around the caches, to an aligned address. `end_streaming` must follow before another thread reads.
+inline void stream(std::byte* to, Batch<std::uint8_t> value) {
+#if defined(__AVX512BW__)
+  _mm512_stream_si512(reinterpret_cast<__m512i*>(to), value);
+#elif defined(__AVX2__)
+  _mm256_stream_si256(reinterpret_cast<__m256i*>(to), value);
+#elif defined(__SSE2__)
+  _mm_stream_si128(reinterpret_cast<__m128i*>(to), value);
+#else
+  store(to, value);  // Arm cores notice whole-line writes by themselves
+#endif
+}
+
+inline void end_streaming() {
+#if defined(__SSE2__)
+  _mm_sfence();
+#endif
+}
+
+#if defined(__SSE2__)
+
+/// The 16-bit elements for the lanes of V, in an integer register.
+template <class V>
+auto load_halves(const std::byte* from) {
+  if constexpr (sizeof(V) == 4) return _mm_cvtsi32_si128(load<std::uint16_t>(from));
+  if constexpr (sizeof(V) == 16) return _mm_cvtsi64_si128(load<std::int64_t>(from));
+  if constexpr (sizeof(V) > 16) return load<Batch<std::uint16_t, sizeof(V) / 2>>(from);
+}
+
+#endif
+
+/// Zero-extends 16-bit elements to the lanes of I.
+template <class I>
+I load_extended(const std::byte* from) {
+  if constexpr (sizeof(I) == 4) return load<std::uint16_t>(from);
+#if defined(__SSE2__)
+  if constexpr (sizeof(I) == 16) return _mm_unpacklo_epi16(load_halves<I>(from), _mm_setzero_si128());
+  if constexpr (sizeof(I) == 32) return _mm256_cvtepu16_epi32(load_halves<I>(from));
+  if constexpr (sizeof(I) == 64) return _mm512_cvtepu16_epi32(load_halves<I>(from));
+#else
+  if constexpr (sizeof(I) == 16) return vreinterpretq_s32_u32(vmovl_u16(load<uint16x4_t>(from)));
+#endif
+}
+
+/// Stores the low 16 bits of lanes whose high bits are zero.
+template <class I>
+void store_truncated(std::byte* to, I lanes) {
+  if constexpr (sizeof(I) == 4) store(to, static_cast<std::uint16_t>(lanes));
+#if defined(__SSE2__)
+  if constexpr (sizeof(I) == 16) {
+    const I sign_extended = (lanes << 16) >> 16;  // SSE2 packs with signed saturation only
+    store(to, _mm_cvtsi128_si64(_mm_packs_epi32(sign_extended, sign_extended)));
+  }
+  if constexpr (sizeof(I) == 32) {
+    store(to, _mm_packus_epi32(_mm256_castsi256_si128(lanes), _mm256_extracti128_si256(lanes, 1)));
+  }
+  if constexpr (sizeof(I) == 64) store(to, _mm512_cvtepi32_epi16(lanes));
+#else
+  if constexpr (sizeof(I) == 16) store(to, vmovn_s32(lanes));
+#endif
+}
+
+template <class V>
+V load_float16(const std::byte* from) {
+#if defined(__F16C__)
+  if constexpr (sizeof(V) == 4) return _mm_cvtss_f32(_mm_cvtph_ps(load_halves<V>(from)));
+  if constexpr (sizeof(V) == 16) return _mm_cvtph_ps(load_halves<V>(from));
+  if constexpr (sizeof(V) == 32) return _mm256_cvtph_ps(load_halves<V>(from));
+  if constexpr (sizeof(V) == 64) return _mm512_cvtph_ps(load_halves<V>(from));
+#else
+  return half::widen_float16<V>(load_extended<Ints<V>>(from));
+#endif
+}
+
+template <class V>
+void store_float16(std::byte* to, V value) {
+#if defined(__F16C__)
+  constexpr int nearest = _MM_FROUND_TO_NEAREST_INT;
+  if constexpr (sizeof(V) == 4) store_truncated(to, _mm_cvtsi128_si32(_mm_cvtps_ph(_mm_set_ss(value), nearest)));
+  if constexpr (sizeof(V) == 16) store(to, _mm_cvtsi128_si64(_mm_cvtps_ph(value, nearest)));
+  if constexpr (sizeof(V) == 32) store(to, _mm256_cvtps_ph(value, nearest));
+  if constexpr (sizeof(V) == 64) store(to, _mm512_cvtps_ph(value, nearest));
+#else
+  store_truncated(to, half::narrow_float16<Ints<V>>(value));
+#endif
+}
+
+}  // namespace tk::kernels::TK_ISA
