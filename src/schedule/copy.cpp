@@ -1,0 +1,84 @@
+#include "schedule/copy.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "dispatch/dispatch.hpp"
+#include "schedule/machine.hpp"
+#include "schedule/survey.hpp"
+#include "schedule/tiling.hpp"
+
+namespace tk::schedule {
+namespace {
+
+/// Deals the rows of all tiles to the tasks: visit(tile, rows of it).
+template <class Visit>
+void for_each_piece(const Work& work, int64_t tasks, int64_t most_columns, const Threads& threads, Visit visit) {
+  // Rows are the better thing to share out, so columns are cut only for want of them.
+  const int64_t rows = work.along.extent;
+  const Tiling tiling(work, rows * work.planes.positions() < 8 * tasks ? tasks : 1, most_columns);
+  threads.run(tasks, [&](int64_t task) {
+    for_each_line(share(tiling.count() * rows, tasks, task), rows,
+                  [&](int64_t number, Range part) { visit(tiling[number], part); });
+  });
+}
+
+Axis* shortest(Axes& axes, Operand operand) {
+  return std::min_element(axes.begin(), axes.end(),
+                          [&](const Axis& a, const Axis& b) { return std::abs(a.*operand) < std::abs(b.*operand); });
+}
+
+}  // namespace
+
+void copy(std::byte* dst, const std::byte* src, int64_t element_bytes, Axes& axes, const Threads& threads) {
+  const auto copy_rows = dispatch::mover(element_bytes).copy;
+  if (axes.size() > 1) axes.simplify();
+  const bool fills = std::all_of(axes.begin(), axes.end(), [](const Axis& axis) { return axis.src == 0; });
+  const int64_t traffic = product(axes.positions(), element_bytes, fills ? 1 : 2);
+  const int64_t tasks = threads.tasks_for(traffic);
+  const bool uncached = traffic > machine().shared_cache;
+  const Axis columns = axes.take(shortest(axes, &Axis::self));
+  if (axes.empty() && tasks == 1) {
+    return copy_rows({dst, 0, columns.self}, {src, 0, columns.src}, 1, columns.extent, {.stream = uncached});
+  }
+
+  Work work;
+  work.element_bytes = element_bytes;
+  work.self = dst;
+  work.src = src;
+  work.across = columns;
+  work.along = axes.take(fills ? axes.begin() : shortest(axes, &Axis::src));
+  work.planes = axes;
+  // In a transpose each column is a cache line of `src`, which must last until the rows below have used it up. Sixteen
+  // do even when their addresses are a power of two apart.
+  const bool transposes = work.along.src != 0 && std::abs(work.along.src) < std::abs(columns.src);
+  const int64_t most_columns = transposes ? std::max<int64_t>(16, cache_line / element_bytes) : columns.extent;
+  for_each_piece(work, tasks, most_columns, threads, [&](const Tile& tile, Range rows) {
+    copy_rows(from_row(tile.self, rows.begin), from_row(tile.updates.src, rows.begin), rows.size(), tile.updates.width,
+              {.prefetch = transposes, .stream = uncached && !transposes});
+  });
+}
+
+Outcome gather(Work& work, Context& context) {
+  arrange(work);
+  if (const Outcome outcome = collapse_index(work, context); outcome != Outcome::done) return outcome;
+  if (!check_index(work, context.threads)) return Outcome::stray_index;
+
+  const auto gather_rows = dispatch::mover(work.element_bytes).gather;
+  const int64_t traffic = work.traffic();
+  const kernels::Hints hints{
+      .prefetch = product(work.size, work.row_bytes(), work.planes.positions()) > machine().core_cache,
+      .stream = traffic > machine().shared_cache};
+  const bool whole_rows = work.has_rows() && work.across.src == work.element_bytes;
+  const int64_t most_columns = whole_rows ? work.across.extent : cached_columns(work, work.element_bytes);
+  for_each_piece(work, context.threads.tasks_for(traffic), most_columns, context.threads,
+                 [&](const Tile& tile, Range rows) {
+                   kernels::Updates from = tile.updates;
+                   from.keys.data += rows.begin * from.keys.row;
+                   from.count = rows.size();
+                   gather_rows(from_row(tile.self, rows.begin), from, hints);
+                 });
+  return Outcome::done;
+}
+
+}  // namespace tk::schedule

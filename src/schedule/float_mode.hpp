@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#elif !defined(__aarch64__)
+#include <cfenv>
+#endif
+
+namespace tk::schedule {
+
+/// While it lives, this thread rounds to nearest, keeps denormals and traps nothing. The control register is written
+/// only if it has to be, as that takes far longer than reading it.
+class DefaultFloatMode {
+ public:
+  DefaultFloatMode() noexcept : saved_(read()) {
+    if (!is_default(saved_)) write(standard);
+  }
+  ~DefaultFloatMode() {
+    if (!is_default(saved_)) write(saved_);
+  }
+  DefaultFloatMode(const DefaultFloatMode&) = delete;
+  DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
+
+ private:
+#if defined(__x86_64__)
+  static constexpr std::uint64_t standard = _MM_MASK_MASK;
+  static constexpr std::uint64_t sticky_flags = _MM_EXCEPT_MASK;
+  static std::uint64_t read() { return _mm_getcsr(); }
+  static void write(std::uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
+#elif defined(__aarch64__)
+  static constexpr std::uint64_t standard = 0;
+  static constexpr std::uint64_t sticky_flags = 0;
+  static std::uint64_t read() {
+    std::uint64_t mode = 0;
+    asm volatile("mrs %0, fpcr" : "=r"(mode));
+    return mode;
+  }
+  static void write(std::uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode) : "memory"); }
+#else
+  static constexpr std::uint64_t standard = FE_TONEAREST;
+  static constexpr std::uint64_t sticky_flags = 0;
+  static std::uint64_t read() { return std::fegetround(); }
+  static void write(std::uint64_t mode) { std::fesetround(static_cast<int>(mode)); }
+#endif
+
+  static bool is_default(std::uint64_t mode) { return (mode & ~sticky_flags) == standard; }
+
+  std::uint64_t saved_;
+};
+
+}  // namespace tk::schedule

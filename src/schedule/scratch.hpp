@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <tk/options.hpp>
+
+#include "kernels/table.hpp"
+
+namespace tk::schedule {
+
+/// The host's allocator, or the C++ heap if that is null.
+Allocator allocator_or_default(const Allocator* host);
+
+/// The working memory of one call: on the stack while it fits, then from the allocator. It is all freed at the end.
+class Scratch {
+ public:
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): scratch is handed out uninitialised
+  explicit Scratch(const Allocator* host) : host_(host) {}
+  ~Scratch() {
+    if (blocks_ != nullptr) release();
+  }
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+
+  /// Uninitialised and aligned to a cache line. Once one request has failed all return null, so a strategy takes all
+  /// that it needs and then asks `failed`.
+  template <class T = std::byte>
+  T* take(std::int64_t count) {
+    return static_cast<T*>(take_bytes(count, sizeof(T)));
+  }
+
+  [[nodiscard]] bool failed() const { return refused_ != 0; }
+  /// The size of the request that failed.
+  [[nodiscard]] std::int64_t refused_bytes() const { return refused_; }
+  /// What can still be had without the allocator.
+  [[nodiscard]] std::int64_t stack_left() const { return stack_bytes - stack_used_; }
+
+ private:
+  /// Enough for 256 updates of any dtype: snapshots of `src` and `index`, and a sort.
+  static constexpr std::int64_t stack_bytes = 18 << 10;
+
+  /// Heads each allocation.
+  struct Block {
+    Block* next;
+    std::size_t bytes;
+  };
+
+  void* take_bytes(std::int64_t count, std::int64_t size);
+  void release();
+
+  const Allocator* host_;
+  Block* blocks_ = nullptr;
+  std::int64_t stack_used_ = 0;
+  std::int64_t refused_ = 0;
+  alignas(kernels::cache_line) std::byte stack_[stack_bytes];
+};
+
+}  // namespace tk::schedule

@@ -1,0 +1,76 @@
+#include "schedule/targets.hpp"
+
+#include <cstring>
+
+#include "dispatch/dispatch.hpp"
+#include "schedule/copy.hpp"
+#include "schedule/machine.hpp"
+
+namespace tk::schedule {
+namespace {
+
+/// Sorting an update costs about what starting and finishing this many accumulators does.
+constexpr int64_t accumulators_per_sort = 4;
+
+}  // namespace
+
+Medium medium_for(const Work& work) {
+  if (updates_suffice(work)) return Medium::in_place;
+  // A reset in place costs what one accumulator does, and a row is sorted once for all its columns.
+  const bool cheap_alternative =
+      work.kernel->in_place || (work.has_rows() && work.across.extent >= accumulators_per_sort);
+  const int64_t most_destinations = product(work.along.extent, cheap_alternative ? 1 : accumulators_per_sort);
+  if (work.size <= most_destinations && !work.has_gaps) return Medium::accumulators;
+  return work.kernel->in_place ? Medium::in_place : Medium::runs;
+}
+
+void reset_named(const Work& work, const kernels::Target& self, kernels::Updates updates) {
+  alignas(16) std::byte identity[16];
+  work.kernel->begin(identity, {}, 1, 1);
+  updates.src = {identity, 0, 0};
+  dispatch::mover(work.element_bytes).scatter->update(self, updates, {});
+}
+
+kernels::Hints hints_for(const Work& work) {
+  const int64_t planes = work.planes.positions();
+  const int64_t written = product(std::min(work.size, work.along.extent), work.row_bytes(), planes);
+  const bool reads_src = work.along.src != 0;
+  return {.prefetch = product(work.size, work.row_bytes(), planes) > machine().core_cache,
+          .stream = work.kernel->overwrites && written * (reads_src ? 2 : 1) > machine().shared_cache};
+}
+
+void clear_arg(const Work& work, const Threads& threads) {
+  if (work.whole_arg == nullptr) return;
+  static constexpr int64_t nobody = -1;
+  Axes axes = *work.whole_arg;
+  copy(work.arg, reinterpret_cast<const std::byte*>(&nobody), sizeof(nobody), axes, threads);
+}
+
+Accumulators::Accumulators(const Work& work, int64_t rows, int64_t columns)
+    : work_(&work), value_bytes_(round_up(product(rows, columns, work.kernel->accumulator_bytes), cache_line)) {
+  // Without tallies every accumulator is written back, which is right only if it holds the very bits of `self`.
+  if (!work.kernel->in_place || !work.rule.include_self) {
+    tally_bytes_ = round_up(product(rows, work.has_rows() ? 1 : columns, work.kernel->tally_bytes), cache_line);
+  }
+}
+
+kernels::Target Accumulators::in(std::byte* memory, int64_t width, int64_t first) const {
+  const int64_t value = work_->kernel->accumulator_bytes;
+  const int64_t tally = work_->kernel->tally_bytes;
+  kernels::Target target;
+  target.values = from_row(kernels::Out{memory, width * value, value}, first);
+  if (tally_bytes_ != 0) {
+    const bool by_row = work_->has_rows();
+    target.tallies =
+        from_row(kernels::Out{memory + value_bytes_, by_row ? tally : width * tally, by_row ? 0 : tally}, first);
+  }
+  return target;
+}
+
+void Accumulators::begin(const kernels::Target& target, kernels::Out self, int64_t rows, int64_t width) const {
+  const bool from_self = work_->rule.include_self && self.data != nullptr;
+  work_->kernel->begin(target.values.data, from_self ? readable(self) : kernels::In{}, rows, width);
+  if (tally_bytes_ != 0) std::memset(target.tallies.data, 0, rows * target.tallies.row);
+}
+
+}  // namespace tk::schedule

@@ -1,0 +1,58 @@
+#include "schedule/tiling.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+
+#include "schedule/machine.hpp"
+
+namespace tk::schedule {
+namespace {
+
+/// A line of fewer updates does not repay the call of a kernel.
+constexpr int64_t short_line = 16;
+
+/// With this many planes for each task, the odd one out costs little.
+constexpr int64_t planes_per_task = 4;
+
+/// Memory is read at full speed in pieces of this size.
+constexpr int64_t efficient_read = 16 * cache_line;
+
+}  // namespace
+
+void arrange(Work& work) {
+  if (work.across.extent > 1) work.planes.push_back(work.across);
+  work.across = unit_axis;
+  if (work.planes.empty()) return;
+  work.planes.simplify();
+  if (work.planes.empty()) return;
+  const Axis* columns = work.planes.begin();
+  if (spread(*columns) <= spread(work.along) || work.along.extent < std::min(short_line, columns->extent)) {
+    work.across = work.planes.take(columns);
+  }
+}
+
+Tiling::Tiling(const Work& work, int64_t tasks, int64_t most_columns)
+    : work_(&work), columns_(work.across.extent), count_(work.planes.positions()) {
+  const int64_t width = columns_;
+  const int64_t multiple = tasks > 1 && count_ < planes_per_task * tasks ? tasks / std::gcd(count_, tasks) : 1;
+  if (multiple == 1 && width <= most_columns) return;
+  // Tasks that split a cache line of their largest input would each load all of it.
+  const int64_t granule = cache_line / std::max(work.element_bytes, work.has_rows() ? 0 : work.index_bytes());
+  const int64_t wanted = round_up(divide_up(width, most_columns), multiple);
+  columns_ = std::min({round_up(divide_up(width, wanted), granule), most_columns, width});
+  per_plane_ = divide_up(width, columns_);
+  count_ *= per_plane_;
+}
+
+int64_t cached_columns(const Work& work, int64_t cell_bytes) {
+  if (work.across.extent == 1) return 1;
+  const int64_t budget = machine().core_cache / 2;
+  // Where columns lie far apart, each has lines of its own in every tensor.
+  const auto column_bytes = static_cast<int64_t>(std::min<std::uint64_t>(spread(work.across), 16 * cache_line));
+  const int64_t fitting = budget / (product(std::min(work.size, work.along.extent), cell_bytes) + column_bytes);
+  const int64_t read_bytes = work.element_bytes + (work.has_rows() ? 0 : work.index_bytes());
+  return std::max(fitting, efficient_read / read_bytes);
+}
+
+}  // namespace tk::schedule
