@@ -1,0 +1,185 @@
+// The C ABI: it turns pointers into views and options, and keeps the message.
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include <tk/c_api.h>
+#include <tk/dlpack.hpp>
+#include <tk/tk.hpp>
+
+#include "ops/checks.hpp"
+#include "ops/plan.hpp"
+
+namespace {
+
+using tk::Status;
+using tk::StatusCode;
+using tk::detail::PlanAccess;
+using tk::detail::PlanState;
+using tk::ops::Checks;
+
+static_assert(TK_OUT_OF_MEMORY == static_cast<int>(StatusCode::out_of_memory));
+static_assert(TK_REDUCE_AMIN == static_cast<int>(tk::Reduce::amin));
+static_assert(TK_INDEX_TRUSTED == static_cast<int>(tk::IndexPolicy::trusted));
+static_assert(TK_ROUND_TRUNC == static_cast<int>(tk::MeanRounding::trunc));
+
+thread_local char last_error[sizeof(Status)];
+
+tk::TensorView view(const DLTensor* tensor) {
+  if (tensor != nullptr) return tk::view(*tensor);
+  return tk::TensorView(tk::detail::Defect{StatusCode::invalid_argument, "is null: its address is", 0});
+}
+
+bool read_options(const Checks& check, const tk_options* from, tk::Options& options) {
+  if (from == nullptr) return true;
+  if (from->struct_size < sizeof(tk_options)) {
+    return check.fail(StatusCode::invalid_argument,
+                      "options has struct_size = %u, below %zu: start from TK_OPTIONS_INIT", from->struct_size,
+                      sizeof(tk_options));
+  }
+  const auto* const bytes = reinterpret_cast<const unsigned char*>(from);
+  if (std::any_of(bytes + sizeof(tk_options), bytes + from->struct_size,
+                  [](unsigned char byte) { return byte != 0; })) {
+    return check.fail(StatusCode::invalid_argument, "options sets a field past the %zu bytes that this release knows",
+                      sizeof(tk_options));
+  }
+  options = {from->max_threads, tk::IndexPolicy{from->index_policy}, tk::MeanRounding{from->mean_rounding},
+             from->executor, from->allocator};
+  return true;
+}
+
+/// Runs body(options), which returns a Status.
+template <class Body>
+tk_status call(const char* op, const tk_options* c_options, Body body) {
+  Status status;
+  tk::Options options;
+  if (read_options(Checks(op, status), c_options, options)) status = body(options);
+  if (!status.ok()) std::memcpy(last_error, status.message(), std::strlen(status.message()) + 1);
+  return static_cast<tk_status>(status.code());
+}
+
+/// Runs body(options, value).
+template <class Body>
+tk_status call(const char* op, const tk_options* c_options, const DLTensor* c_value, Body body) {
+  return call(op, c_options, [&](const tk::Options& options) {
+    Status status;
+    const Checks check(op, status);
+    const tk::TensorView value_view = view(c_value);
+    tk::ops::Tensor value("value", value_view);
+    if (!check.tensor(value)) return status;
+    if (std::any_of(value.shape.begin(), value.shape.end(), [](int64_t extent) { return extent != 1; })) {
+      check.fail(StatusCode::invalid_argument, "value must be one element, not of shape %s",
+                 tk::ops::Text(value.shape).c_str());
+      return status;
+    }
+    return body(options, tk::Scalar(value.data(), value.dtype));
+  });
+}
+
+}  // namespace
+
+tk_status tk_fill(const DLTensor* self, const DLTensor* value, const tk_options* options) {
+  return call("fill", options, value, [&](auto& o, const tk::Scalar& v) { return tk::fill(view(self), v, o); });
+}
+
+tk_status tk_copy(const DLTensor* dst, const DLTensor* src, const tk_options* options) {
+  return call("copy", options, [&](auto& o) { return tk::copy(view(dst), view(src), o); });
+}
+
+tk_status tk_scatter(const DLTensor* self, int64_t dim, const DLTensor* index, const DLTensor* src,
+                     const tk_options* options) {
+  return call("scatter", options, [&](auto& o) { return tk::scatter(view(self), dim, view(index), view(src), o); });
+}
+
+tk_status tk_scatter_value(const DLTensor* self, int64_t dim, const DLTensor* index, const DLTensor* value,
+                           const tk_options* options) {
+  return call("scatter", options, value,
+              [&](auto& o, const tk::Scalar& v) { return tk::scatter(view(self), dim, view(index), v, o); });
+}
+
+tk_status tk_scatter_reduce(const DLTensor* self, int64_t dim, const DLTensor* index, const DLTensor* src,
+                            int32_t reduce, bool include_self, const tk_options* options) {
+  return call("scatter_reduce", options, [&](auto& o) {
+    return tk::scatter_reduce(view(self), dim, view(index), view(src), tk::Reduce{reduce}, include_self, o);
+  });
+}
+
+tk_status tk_scatter_arg_reduce(const DLTensor* self, const DLTensor* arg, int64_t dim, const DLTensor* index,
+                                const DLTensor* src, int32_t reduce, bool include_self, const tk_options* options) {
+  return call("scatter_arg_reduce", options, [&](auto& o) {
+    return tk::scatter_arg_reduce(view(self), view(arg), dim, view(index), view(src), tk::Reduce{reduce}, include_self,
+                                  o);
+  });
+}
+
+tk_status tk_index_fill(const DLTensor* self, int64_t dim, const DLTensor* index, const DLTensor* value,
+                        const tk_options* options) {
+  return call("index_fill", options, value,
+              [&](auto& o, const tk::Scalar& v) { return tk::index_fill(view(self), dim, view(index), v, o); });
+}
+
+tk_status tk_index_copy(const DLTensor* self, int64_t dim, const DLTensor* index, const DLTensor* src,
+                        const tk_options* options) {
+  return call("index_copy", options,
+              [&](auto& o) { return tk::index_copy(view(self), dim, view(index), view(src), o); });
+}
+
+tk_status tk_index_reduce(const DLTensor* self, int64_t dim, const DLTensor* index, const DLTensor* src, int32_t reduce,
+                          bool include_self, const tk_options* options) {
+  return call("index_reduce", options, [&](auto& o) {
+    return tk::index_reduce(view(self), dim, view(index), view(src), tk::Reduce{reduce}, include_self, o);
+  });
+}
+
+tk_status tk_scatter_nd(const DLTensor* self, const DLTensor* indices, const DLTensor* updates,
+                        const tk_options* options) {
+  return call("scatter_nd", options,
+              [&](auto& o) { return tk::scatter_nd(view(self), view(indices), view(updates), o); });
+}
+
+tk_status tk_scatter_nd_reduce(const DLTensor* self, const DLTensor* indices, const DLTensor* updates, int32_t reduce,
+                               bool include_self, const tk_options* options) {
+  return call("scatter_nd_reduce", options, [&](auto& o) {
+    return tk::scatter_nd_reduce(view(self), view(indices), view(updates), tk::Reduce{reduce}, include_self, o);
+  });
+}
+
+tk_status tk_gather(const DLTensor* out, const DLTensor* input, int64_t dim, const DLTensor* index,
+                    const tk_options* options) {
+  return call("gather", options, [&](auto& o) { return tk::gather(view(out), view(input), dim, view(index), o); });
+}
+
+tk_status tk_index_select(const DLTensor* out, const DLTensor* input, int64_t dim, const DLTensor* index,
+                          const tk_options* options) {
+  return call("index_select", options,
+              [&](auto& o) { return tk::index_select(view(out), view(input), dim, view(index), o); });
+}
+
+tk_status tk_plan_create(tk_plan** plan, const DLTensor* index, int64_t size, const DLTensor* sources,
+                         const tk_options* options) {
+  return call("plan_create", options, [&](auto& o) {
+    if (plan == nullptr) return Status(StatusCode::invalid_argument, "plan_create: plan is null");
+    tk::Plan made;
+    Status status = sources != nullptr ? tk::plan_create(made, view(index), size, view(sources), o)
+                                       : tk::plan_create(made, view(index), size, o);
+    if (status.ok()) *plan = reinterpret_cast<tk_plan*>(std::exchange(PlanAccess::state(made), nullptr));
+    return status;
+  });
+}
+
+tk_status tk_plan_reduce(const tk_plan* plan, const DLTensor* self, int64_t dim, const DLTensor* src, int32_t reduce,
+                         bool include_self, const tk_options* options) {
+  return call("plan_reduce", options, [&](auto& o) {
+    return plan_reduce(reinterpret_cast<const PlanState*>(plan), view(self), dim, view(src), tk::Reduce{reduce},
+                       include_self, o);
+  });
+}
+
+void tk_plan_destroy(tk_plan* plan) {
+  tk::Plan owner;
+  PlanAccess::state(owner) = reinterpret_cast<PlanState*>(plan);
+}
+
+const char* tk_last_error(void) { return last_error; }
+
+const char* tk_isa(void) { return tk::isa(); }

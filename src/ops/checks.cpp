@@ -1,0 +1,226 @@
+#include "ops/checks.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cinttypes>
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
+#include <utility>
+
+#include "dispatch/dispatch.hpp"
+
+namespace tk::ops {
+
+using enum StatusCode;
+
+namespace {
+
+template <class Enum>
+bool up_to(Enum value, Enum last) {
+  return static_cast<std::uint32_t>(value) <= static_cast<std::uint32_t>(last);
+}
+
+std::size_t alignment_of(DType dtype) {
+  return dtype == DType::complex64 || dtype == DType::complex128 ? size_of(dtype) / 2 : size_of(dtype);
+}
+
+}  // namespace
+
+Text::Text(const Dims& dims) {
+  int length = std::snprintf(text_, sizeof(text_), "[");
+  const auto append = [&](const char* format, auto... values) {
+    const int room = static_cast<int>(sizeof(text_)) - length;
+    length += std::min(std::snprintf(text_ + length, room, format, values...), room - 1);
+  };
+  const char* separator = "";
+  for (const int64_t value : dims) {
+    value == unknown_extent ? append("%s?", separator) : append("%s%" PRId64, separator, value);
+    separator = ", ";
+  }
+  append("%s", "]");
+}
+
+bool Checks::fail(StatusCode code, const char* format, ...) const {
+  char message[sizeof(Status)];
+  const int prefix = std::snprintf(message, sizeof(message), "%s: ", op_);
+  std::va_list values;
+  va_start(values, format);
+  static_cast<void>(std::vsnprintf(message + prefix, sizeof(message) - prefix, format, values));
+  va_end(values);
+  status_ = {code, message};
+  return false;
+}
+
+bool Checks::options(const Options& options) const {
+  if (options.max_threads < 0) return fail(invalid_argument, "max_threads = %d is negative", options.max_threads);
+  if (!up_to(options.index_policy, IndexPolicy::trusted)) {
+    return fail(invalid_argument, "index_policy = %d is unknown", static_cast<int>(options.index_policy));
+  }
+  if (!up_to(options.mean_rounding, MeanRounding::trunc)) {
+    return fail(invalid_argument, "mean_rounding = %d is unknown", static_cast<int>(options.mean_rounding));
+  }
+  if (options.executor != nullptr && (options.executor->run == nullptr || options.executor->concurrency < 0)) {
+    return fail(invalid_argument, "the executor has a null run or a negative concurrency");
+  }
+  if (options.allocator != nullptr &&
+      (options.allocator->allocate == nullptr || options.allocator->deallocate == nullptr)) {
+    return fail(invalid_argument, "the allocator has a null allocate or deallocate");
+  }
+  return true;
+}
+
+inline bool Checks::shape(const Argument& argument, bool may_be_unknown) const {
+  const char* const name = argument.name;
+  auto bytes = static_cast<int64_t>(size_of(argument.dtype));
+  if (bytes == 0) return fail(unsupported, "%s has the unknown dtype %d", name, static_cast<int>(argument.dtype));
+  if (argument.shape.size() > max_rank) {
+    return fail(unsupported, "%s may have rank %d at most, not %d", name, max_rank, argument.shape.size());
+  }
+  bool overflow = false;
+  for (const int64_t extent : argument.shape) {
+    if (extent < 0 && !(may_be_unknown && extent == unknown_extent)) {
+      return fail(invalid_argument, "%s has the negative extent %" PRId64, name, extent);
+    }
+    overflow |= __builtin_mul_overflow(bytes, extent, &bytes);
+  }
+  return !overflow || argument.empty() ||
+         fail(invalid_argument, "the size of %s overflows 64 bits: %s of %s", name, Text(argument.shape).c_str(),
+              name_of(argument.dtype));
+}
+
+bool Checks::type(const Argument& argument) const { return shape(argument, true); }
+
+bool Checks::tensor(Tensor& tensor) const {
+  const char* const name = tensor.name;
+  const Dims& strides = tensor.view.strides();
+  if (const detail::Defect& defect = defect_of(tensor.view); defect.code != ok) {
+    return fail(defect.code, "%s %s %" PRId64, name, defect.reason, defect.number);
+  }
+  if (!shape(tensor, false)) return false;
+  if (strides.size() != tensor.shape.size()) {
+    return fail(invalid_argument, "%s has rank %d but %d strides", name, tensor.shape.size(), strides.size());
+  }
+  if (tensor.empty()) return true;
+
+  const auto address = reinterpret_cast<std::uintptr_t>(tensor.data());
+  if (address == 0)
+    return fail(invalid_argument, "%s has null data and the shape %s", name, Text(tensor.shape).c_str());
+  if ((address & (alignment_of(tensor.dtype) - 1)) != 0) {
+    return fail(invalid_argument, "%s at %p is not aligned to %zu bytes", name, tensor.view.data(),
+                alignment_of(tensor.dtype));
+  }
+  int64_t below = 0;
+  int64_t above = tensor.element_bytes();
+  bool overflow = false;
+  for (int axis = 0; axis < strides.size(); ++axis) {
+    int64_t reach = 0;
+    overflow |= __builtin_mul_overflow((tensor.shape[axis] - 1) * tensor.element_bytes(), strides[axis], &reach);
+    overflow |= reach < 0 ? __builtin_add_overflow(below, reach, &below) : __builtin_add_overflow(above, reach, &above);
+  }
+  int64_t length = 0;
+  overflow |= __builtin_sub_overflow(above, below, &length);
+  overflow |= __builtin_add_overflow(address, below, &tensor.span.begin);
+  overflow |= __builtin_add_overflow(address, above, &tensor.span.end);
+  return !overflow || fail(invalid_argument, "the offsets of %s overflow 64 bits: shape %s, strides %s", name,
+                           Text(tensor.shape).c_str(), Text(strides).c_str());
+}
+
+bool may_overlap_itself(const Tensor& tensor, bool ignoring_broadcast) {
+  if (tensor.empty()) return false;
+  // Each stride must exceed the reach of those that are shorter. Of two equal ones, the later counts as the longer.
+  for (int axis = 0; axis < tensor.shape.size(); ++axis) {
+    if (tensor.shape[axis] == 1) continue;
+    const int64_t stride = std::abs(tensor.view.strides()[axis]);
+    int64_t reach = 0;
+    for (int other = 0; other < tensor.shape.size(); ++other) {
+      if (tensor.shape[other] == 1) continue;
+      const int64_t shorter = std::abs(tensor.view.strides()[other]);
+      if (std::pair(shorter, other) < std::pair(stride, axis)) reach += shorter * (tensor.shape[other] - 1);
+    }
+    if (stride <= reach && !(ignoring_broadcast && stride == 0)) return true;
+  }
+  return false;
+}
+
+bool Checks::no_overlap(const Tensor& tensor) const {
+  return !may_overlap_itself(tensor) || fail(overlap, "%s may overlap itself: shape %s, strides %s", tensor.name,
+                                             Text(tensor.shape).c_str(), Text(tensor.view.strides()).c_str());
+}
+
+bool Checks::dim(const Argument& self, int64_t dim, int& axis) const {
+  if (dim < -self.rank() || dim >= self.rank()) {
+    return fail(invalid_argument, "dim = %" PRId64 " is out of range for %s of rank %d", dim, self.name,
+                self.shape.size());
+  }
+  axis = static_cast<int>(dim < 0 ? dim + self.rank() : dim);
+  return true;
+}
+
+bool Checks::index_dtype(const Argument& index) const {
+  return index.dtype == DType::int32 || index.dtype == DType::int64 ||
+         fail(dtype_mismatch, "%s must be int32 or int64, not %s", index.name, name_of(index.dtype));
+}
+
+bool Checks::same_dtype(const Argument& argument, const Argument& model) const {
+  return argument.dtype == model.dtype || fail(dtype_mismatch, "%s is %s but %s is %s", argument.name,
+                                               name_of(argument.dtype), model.name, name_of(model.dtype));
+}
+
+bool Checks::reduction(const Argument& self, Reduce reduce, bool with_arg) const {
+  static constexpr std::array<const char*, kernels::reduction_count> names = {"sum", "prod", "mean", "amax", "amin"};
+  const auto number = static_cast<std::uint32_t>(reduce);
+  if (number >= names.size()) return fail(invalid_argument, "reduce = %d is unknown", static_cast<int>(reduce));
+  return dispatch::reducer(self.dtype, reduce, with_arg) != nullptr ||
+         fail(unsupported, "there is no %s%s of %s", names[number], with_arg ? " with an arg" : "",
+              name_of(self.dtype));
+}
+
+bool Checks::vector(const Argument& index) const {
+  return index.rank() == 1 ||
+         fail(shape_mismatch, "%s must have rank 0 or 1, not the shape %s", index.name, Text(index.shape).c_str());
+}
+
+bool Checks::has_shape(const Argument& argument, const Dims& shape) const {
+  bool equal = argument.rank() == std::max(shape.size(), 1);
+  for (int axis = 0; equal && axis < argument.rank(); ++axis) {
+    equal = may_equal(argument.extent(axis), shape.size() == 0 ? 1 : shape[axis]);
+  }
+  return equal || fail(shape_mismatch, "%s must have the shape %s, not %s", argument.name, Text(shape).c_str(),
+                       Text(argument.shape).c_str());
+}
+
+bool Checks::fits_in(const Argument& index, const Argument& other, int except) const {
+  if (index.rank() != other.rank()) {
+    return fail(shape_mismatch, "%s %s and %s %s differ in rank", index.name, Text(index.shape).c_str(), other.name,
+                Text(other.shape).c_str());
+  }
+  for (int axis = 0; axis < index.rank(); ++axis) {
+    if (axis != except && other.extent(axis) != unknown_extent && index.extent(axis) > other.extent(axis)) {
+      return fail(shape_mismatch, "%s %s is larger than %s %s on axis %d", index.name, Text(index.shape).c_str(),
+                  other.name, Text(other.shape).c_str(), axis);
+    }
+  }
+  return true;
+}
+
+Dims with_extent(const Argument& self, int axis, int64_t extent) {
+  if (self.shape.size() == 0) return extent == 1 ? Dims{} : Dims{extent};
+  Dims shape = self.shape;
+  shape[axis] = extent;
+  return shape;
+}
+
+void describe_result(infer::Result& result, const Checks& check, DType dtype, const Dims& shape) {
+  const infer::Type type{dtype, shape};
+  if (!check.type({"the result", type})) return;
+  result.dtype = dtype;
+  result.shape = shape;
+  const auto has = [&](int64_t extent) { return std::find(shape.begin(), shape.end(), extent) != shape.end(); };
+  if (has(0)) return;
+  result.bytes = has(unknown_extent) ? unknown_extent : static_cast<int64_t>(size_of(dtype));
+  if (result.bytes == unknown_extent) return;
+  for (const int64_t extent : shape) result.bytes *= extent;
+}
+
+}  // namespace tk::ops

@@ -1,0 +1,43 @@
+#include <tk/fill.hpp>
+#include <tk/infer.hpp>
+
+#include "ops/describe.hpp"
+#include "schedule/copy.hpp"
+
+namespace tk {
+
+using namespace ops;
+
+Status fill(const TensorView& self_view, const Scalar& scalar, const Options& options) noexcept {
+  Status status;
+  const Checks check("fill", status);
+  Tensor self("self", self_view);
+  Value value;
+  if (!(check.options(options) && check.tensor(self) && convert(check, scalar, self.dtype, value)) || self.empty())
+    return status;
+
+  // The order does not matter, so a broadcast axis is dropped and a reversed one turned round.
+  std::byte* first = writable(self);
+  schedule::Axes axes;
+  for (int axis = 0; axis < self.shape.size(); ++axis) {
+    const int64_t stride = self.stride(axis);
+    if (stride < 0) first += stride * (self.shape[axis] - 1);
+    if (stride != 0) axes.push_back({self.shape[axis], stride < 0 ? -stride : stride, 0, 0, 0});
+  }
+  // Tasks must not write the same element, not even with the same value.
+  const bool one_thread = axes.size() > 1 && may_overlap_itself(self, /*ignoring_broadcast=*/true);
+  schedule::copy(first, value.bytes, self.element_bytes(), axes,
+                 schedule::Threads(one_thread ? Options{.max_threads = 1} : options));
+  return status;
+}
+
+infer::Result infer::fill(DType dtype, const Dims& shape, const Scalar& scalar) noexcept {
+  Result result;
+  const Checks check("fill", result.status);
+  const Type self{dtype, shape};
+  Value value;
+  if (check.type({"self", self}) && convert(check, scalar, dtype, value)) describe_result(result, check, dtype, shape);
+  return result;
+}
+
+}  // namespace tk

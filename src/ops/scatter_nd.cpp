@@ -1,0 +1,185 @@
+// scatter_nd is index_copy or index_reduce on a view of `self` whose indexed axes have become one.
+#include <cinttypes>
+#include <cstdlib>
+#include <numeric>
+
+#include <tk/infer.hpp>
+#include <tk/scatter_nd.hpp>
+
+#include "ops/form.hpp"
+#include "ops/stray_index.hpp"
+#include "schedule/copy.hpp"
+#include "schedule/linearize.hpp"
+
+namespace tk {
+
+using namespace ops;
+using schedule::Axes;
+using schedule::Axis;
+
+namespace {
+
+/// Whether `updates` has the shape that tuples of `depth` coordinates ask for.
+bool check_depth(const Checks& check, const Argument& self, const Argument& indices, const Argument& updates,
+                 int64_t depth) {
+  if (depth > self.rank()) {
+    return check.fail(StatusCode::shape_mismatch, "indices has tuples of %" PRId64 " for self of rank %d", depth,
+                      self.shape.size());
+  }
+  Dims shape;
+  for (int axis = 0; axis < indices.rank() - 1; ++axis) shape.push_back(indices.extent(axis));
+  for (auto axis = static_cast<int>(depth); axis < self.shape.size(); ++axis) shape.push_back(self.extent(axis));
+  return check.has_shape(updates, shape);
+}
+
+template <class Source>
+bool check_tuples(const Checks& check, const Form<Source>& form, const Argument& self, const Argument& indices) {
+  Value unused;
+  if (!(check.index_dtype(indices) && form.suits(check, self, unused))) return false;
+  const int64_t depth = indices.extent(indices.rank() - 1);
+  if (depth != unknown_extent) return check_depth(check, self, indices, *form.src, depth);
+  Status ignored;
+  for (int64_t possible = 0; possible < self.rank(); ++possible) {
+    if (check_depth(Checks(form.op, ignored), self, indices, *form.src, possible)) return true;
+  }
+  return check_depth(check, self, indices, *form.src, self.rank());
+}
+
+/// The first `count` axes of a tensor, innermost first, merged where that keeps their row-major order.
+Axes leading_axes(const Tensor& tensor, int count, schedule::Operand operand) {
+  Axes axes;
+  for (int axis = count - 1; axis >= 0; --axis) {
+    Axis next{tensor.extent(axis), 0, 0, 0, 0};
+    next.*operand = tensor.empty() ? 0 : tensor.stride(axis);
+    if (next.extent != 1) axes.push_back(next);
+  }
+  axes.merge_neighbours();
+  return axes;
+}
+
+/// The indexed axes of `self` as one, whose step is the largest that reaches all their elements.
+struct Lattice {
+  Lattice(const Tensor& self, int depth) {
+    const auto stride = [&](int axis) { return self.empty() ? 0 : self.stride(axis); };
+    for (int axis = 0; axis < depth; ++axis) step = std::gcd(step, stride(axis));
+    int64_t elements = 1;
+    for (int axis = 0; axis < depth; ++axis) {
+      const int64_t weight = step == 0 ? 0 : stride(axis) / step;
+      coordinates[axis] = {self.extent(axis), weight};
+      size += std::abs(weight) * (self.extent(axis) - 1);
+      origin += weight < 0 ? -weight * (self.extent(axis) - 1) : 0;
+      elements = schedule::product(elements, self.extent(axis));
+    }
+    has_gaps = elements != size;
+  }
+
+  int64_t step = 0;    ///< in bytes
+  int64_t size = 1;    ///< in steps
+  int64_t origin = 0;  ///< where the element with all coordinates 0 lies
+  bool has_gaps = false;
+  schedule::Coordinate coordinates[max_rank] = {};
+};
+
+void scatter_tuples(const Checks& check, const Form<Tensor>& form, const Tensor& self, const Tensor& indices,
+                    bool include_self, const Options& options) {
+  const Tensor& updates = *form.src;
+  const int leading = indices.rank() - 1;
+  const auto depth = static_cast<int>(indices.extent(leading));
+  for (int axis = 0; axis < leading; ++axis) {
+    if (indices.extent(axis) == 0) return;
+  }
+  if ((depth == 0 && self.empty()) || !check.no_overlap(self)) return;
+
+  const Axes tuples = leading_axes(indices, leading, &Axis::index);
+  const Lattice lattice(self, depth);
+  Call call(check, options, {tuples.positions()}, 0);
+  schedule::Work& work = call.work();
+  call.set_policy(indices);
+  work.index = indices.data();
+  const schedule::Outcome outcome =
+      schedule::linearize_index(work, call.context(), tuples, indices.empty() ? 0 : indices.stride(leading),
+                                {lattice.coordinates, static_cast<std::size_t>(depth)}, lattice.origin);
+  if (outcome == schedule::Outcome::stray_index) {
+    fail_for_stray_coordinate(check, indices, work.wraps, self);
+    return;
+  }
+  if (!call.report(outcome) || self.empty()) return;
+
+  // The updates need one stride from each to the next. If they have none, or may be overwritten, they are copied.
+  const Axes rows = leading_axes(updates, leading, &Axis::src);
+  const bool copied = rows.size() > 1 || updates.span.meets(self.span);
+  const ConstTensorView dense_view(
+      copied ? call.context().scratch.take(axes_of(updates).positions() * updates.element_bytes()) : nullptr,
+      updates.dtype, updates.shape);
+  const Tensor dense("updates", dense_view);
+  if (copied) {
+    if (!call.report(dense.data() == nullptr ? schedule::Outcome::out_of_memory : schedule::Outcome::done)) return;
+    Axes axes = axes_of(dense, &updates);
+    schedule::copy(writable(dense), updates.data(), updates.element_bytes(), axes, call.context().threads);
+  }
+  const Tensor& src = copied ? dense : updates;
+  Axes src_rows = leading_axes(src, leading, &Axis::src);
+
+  work.element_bytes = self.element_bytes();
+  work.self = writable(self) - lattice.origin * lattice.step;
+  work.src = src.data();
+  work.size = lattice.size;
+  work.has_gaps = lattice.has_gaps;
+  work.along.self = lattice.step;
+  work.along.src = src_rows.take(src_rows.begin()).src;
+  for (int axis = depth; axis < self.shape.size(); ++axis) {
+    work.planes.push_back({self.extent(axis), self.stride(axis), 0, src.stride(leading + axis - depth), 0});
+  }
+  if (form.reduce) call.set_reduction(self.dtype, *form.reduce, include_self);
+  call.scatter();
+}
+
+Status run(const Form<Tensor>& form, const TensorView& self_view, const ConstTensorView& indices_view,
+           const Options& options, bool include_self = false) {
+  Status status;
+  const Checks check(form.op, status);
+  Tensor self("self", self_view);
+  Tensor indices("indices", indices_view);
+  if (check.options(options) && check.tensor(self) && check.tensor(indices) && check.tensor(*form.src) &&
+      check_tuples(check, form, self, indices)) {
+    scatter_tuples(check, form, self, indices, include_self, options);
+  }
+  return status;
+}
+
+infer::Result infer_result(const Form<const Argument>& form, const infer::Type& self, const infer::Type& indices) {
+  infer::Result result;
+  const Checks check(form.op, result.status);
+  if (check.type({"self", self}) && check.type({"indices", indices}) && check.type(*form.src) &&
+      check_tuples(check, form, {"self", self}, {"indices", indices})) {
+    describe_result(result, check, self.dtype, self.shape);
+  }
+  return result;
+}
+
+}  // namespace
+
+Status scatter_nd(const TensorView& self, const ConstTensorView& indices, const ConstTensorView& updates_view,
+                  const Options& options) noexcept {
+  Tensor updates("updates", updates_view);
+  return run({.op = "scatter_nd", .src = &updates}, self, indices, options);
+}
+
+Status scatter_nd_reduce(const TensorView& self, const ConstTensorView& indices, const ConstTensorView& updates_view,
+                         Reduce reduce, bool include_self, const Options& options) noexcept {
+  Tensor updates("updates", updates_view);
+  return run({.op = "scatter_nd_reduce", .src = &updates, .reduce = reduce}, self, indices, options, include_self);
+}
+
+infer::Result infer::scatter_nd(const Type& self, const Type& indices, const Type& updates_type) noexcept {
+  const Argument updates("updates", updates_type);
+  return infer_result({.op = "scatter_nd", .src = &updates}, self, indices);
+}
+
+infer::Result infer::scatter_nd_reduce(const Type& self, const Type& indices, const Type& updates_type,
+                                       Reduce reduce) noexcept {
+  const Argument updates("updates", updates_type);
+  return infer_result({.op = "scatter_nd_reduce", .src = &updates, .reduce = reduce}, self, indices);
+}
+
+}  // namespace tk

@@ -1,0 +1,54 @@
+#include "ops/stray_index.hpp"
+
+#include <cinttypes>
+
+#include "schedule/survey.hpp"
+
+namespace tk::ops {
+namespace {
+
+struct Target {
+  int axis;
+  int64_t size;
+};
+
+/// `target_of(c)` is what the elements at c on the last axis index; it is the same for all of them unless `by_column`.
+template <class TargetOf>
+bool fail_for_first(const Checks& check, const Tensor& index, bool wraps, bool by_column, TargetOf target_of) {
+  const int last = index.rank() - 1;
+  // A broadcast element is first met at coordinate 0.
+  const auto distinct = [&](int axis) { return index.stride(axis) == 0 ? 1 : index.extent(axis); };
+  const int64_t columns = by_column ? index.extent(last) : distinct(last);
+  Dims position;
+  for (int axis = 0; axis <= last; ++axis) position.push_back(0);
+
+  for (int carry = 0; carry >= 0;) {
+    kernels::Keys line{index.data(), index.stride(last), 0, index.dtype == DType::int64};
+    for (int axis = 0; axis < last; ++axis) line.data += position[axis] * index.stride(axis);
+    for (int64_t c = 0; c < columns; ++c) {
+      const int64_t value = schedule::raw_key(line, c);
+      const Target target = target_of(c);
+      if (value < target.size && value >= (wraps ? -target.size : 0)) continue;
+      position[last] = c;
+      return check.fail(StatusCode::index_out_of_range,
+                        "%s%s = %" PRId64 " is out of range for dim %d of size %" PRId64, index.name,
+                        index.shape.size() == 0 ? "" : Text(position).c_str(), value, target.axis, target.size);
+    }
+    for (carry = last - 1; carry >= 0 && ++position[carry] == distinct(carry); --carry) position[carry] = 0;
+  }
+  return check.fail(StatusCode::index_out_of_range, "%s was out of range, and changed during the call", index.name);
+}
+
+}  // namespace
+
+bool fail_for_stray(const Checks& check, const Tensor& index, bool wraps, int axis, int64_t size) {
+  return fail_for_first(check, index, wraps, false, [&](int64_t) { return Target{axis, size}; });
+}
+
+bool fail_for_stray_coordinate(const Checks& check, const Tensor& indices, bool wraps, const Argument& self) {
+  return fail_for_first(check, indices, wraps, true, [&](int64_t c) {
+    return Target{static_cast<int>(c), self.extent(static_cast<int>(c))};
+  });
+}
+
+}  // namespace tk::ops
