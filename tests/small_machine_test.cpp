@@ -1,6 +1,5 @@
 // Calls against the reference on machines with tiny caches, where small tensors take the paths of huge ones.
 #include <set>
-#include <utility>
 
 #include "support/catch.hpp"
 #include "support/checks.hpp"
@@ -12,45 +11,45 @@ namespace tk::test {
 namespace {
 
 /// Makes `count` calls on random small machines, half of them scatter_reduce, which has the most paths.
-void check_random_calls(std::uint64_t count, std::string (*faults_of)(Call call, Random& random)) {
+void check_random_calls(std::uint64_t count, std::string (*faults_of)(Call& call, Random& random)) {
   std::set<schedule::Strategy> reached;
   for (std::uint64_t seed = 0; seed < count; ++seed) {
     Random random(seed);
     const ScopedMachine machine(random_machine(random));
     const Op op = seed % 2 == 0 ? Op::scatter_reduce : random.pick(all_ops);
     CAPTURE(seed);
-    REQUIRE(faults_of(random_call(op, random.pick({600, 1200, 3000}), random), random) == "");
+    Call call = random_call(op, random.pick({600, 1200, 3000}), random);
+    REQUIRE(faults_of(call, random) == "");
     reached.insert(ScopedMachine::strategies().begin(), ScopedMachine::strategies().end());
   }
   CHECK(reached.size() > 3);
 }
 
 TEST_CASE("random calls on small machines", "[random]") {
-  check_random_calls(2400,
-                     [](Call call, Random& random) { return faults_on_any_host(Trial(std::move(call)), random); });
+  check_random_calls(2400, [](Call& call, Random& random) { return faults_on_any_host(Trial(call), random); });
 }
 
 TEST_CASE("random calls on small machines, with one thing changed", "[random]") {
-  check_random_calls(600, [](Call call, Random& random) {
+  check_random_calls(600, [](Call& call, Random& random) {
     spoil(call, random);
-    return faults_on_any_host(Trial(std::move(call)), random);
+    return faults_on_any_host(Trial(call), random);
   });
 }
 
 TEST_CASE("random calls on small machines, with every task on a thread of its own", "[random]") {
-  check_random_calls(300, [](Call call, Random& random) {
+  check_random_calls(300, [](Call& call, Random& random) {
     TestExecutor executor(TestExecutor::Kind::threads, random.pick({2, 3, 5}));
-    const Trial trial(std::move(call));
+    const Trial trial(call);
     return trial.faults({.executor = executor.get()}) + trial.faults();
   });
 }
 
 TEST_CASE("random calls on small machines, with allocation failing at each request in turn", "[random]") {
-  check_random_calls(300, [](Call call, Random& /*random*/) { return faults_short_of_memory(Trial(std::move(call))); });
+  check_random_calls(300, [](Call& call, Random& /*random*/) { return faults_short_of_memory(Trial(call)); });
 }
 
 TEST_CASE("random calls on small machines, against unmapped pages", "[random]") {
-  check_random_calls(300, [](Call call, Random& /*random*/) { return faults_beside_guard_pages(call); });
+  check_random_calls(300, [](Call& call, Random& /*random*/) { return faults_beside_guard_pages(call); });
 }
 
 }  // namespace

@@ -44,7 +44,7 @@ void* TestAllocator::allocate(void* context, std::size_t bytes, std::size_t alig
   const std::int64_t since_first_failure = self.requests_++ - self.first_failure_;
   if (since_first_failure >= 0 && since_first_failure < self.failures_) return nullptr;
 
-  auto* const start = static_cast<std::byte*>(::operator new(alignment + bytes, std::align_val_t(2 * alignment)));
+  auto* const start = static_cast<std::byte*>(::operator new (alignment + bytes, std::align_val_t{2 * alignment}));
   std::memset(start, 0xA5, alignment + bytes);
   self.live_.push_back({start + alignment, bytes, alignment});
   self.peak_bytes_ = std::max(self.peak_bytes_, self.live_bytes());
@@ -62,7 +62,7 @@ void TestAllocator::deallocate(void* context, void* data, std::size_t bytes, std
     return;
   }
   if (block->data[-1] != std::byte{0xA5}) self.fault_ += "the byte before a block was written. ";
-  ::operator delete(block->data - alignment, std::align_val_t(2 * alignment));
+  ::operator delete (block->data - alignment, std::align_val_t{2 * alignment});
   self.live_.erase(block);
 }
 

@@ -34,7 +34,8 @@ std::vector<Update> list_updates(const Call& call) {
   std::vector<Update> updates;
   const auto add = [&](const Shape& to, const Shape& from) {
     Update& update = updates.emplace_back(Update{self.at(to), 0, nullptr, {}});
-    std::memcpy(update.value.data(), takes_value(call.op) || from.empty() ? src.data : src.at(from), size_of(self.dtype));
+    std::memcpy(update.value.data(), takes_value(call.op) || from.empty() ? src.data : src.at(from),
+                size_of(self.dtype));
     if (call.op != Op::scatter_arg_reduce) return;
     update.position = from[dim];
     update.arg = call.arg.at(to);
