@@ -252,7 +252,8 @@ Call random_call(Op op, std::int64_t updates, Random& random) {
   Call call = make_call(recipe, random);
   if (random.one_in(2)) call.dim -= recipe.shape.rank();
   for (Tensor* tensor : tensors_of(call)) {
-    if (tensor->shape == Shape{1} && random.one_in(2)) tensor->shape = tensor->strides = Shape();
+    const bool rank_matters = takes_tuples(op) && call.index.empty();
+    if (tensor->shape == Shape{1} && !rank_matters && random.one_in(2)) tensor->shape = tensor->strides = Shape();
   }
   if (!random.one_in(5)) return call;
 

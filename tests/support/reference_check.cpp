@@ -134,7 +134,10 @@ bool may_overlap_itself(const Tensor& tensor) {
 
 bool outputs_overlap(const Call& call) {
   if (call.op == Op::fill) return false;
-  if (may_overlap_itself(call.self)) return true;
+  // Tuples of no coordinates take no room, so it is their number that counts.
+  const Shape indices = call.index.shape.slice(0, call.index.rank() - (takes_tuples(call.op) ? 1 : 0));
+  const bool is_no_op = takes_index(call.op) && indices.product() == 0;
+  if (!is_no_op && may_overlap_itself(call.self)) return true;
   if (call.op != Op::scatter_arg_reduce || call.self.empty()) return false;
   return may_overlap_itself(call.arg) || (call.arg.lowest() < call.self.lowest() + call.self.footprint() &&
                                           call.self.lowest() < call.arg.lowest() + call.arg.footprint());
@@ -162,7 +165,10 @@ std::int64_t indexed_rank(const Call& call) { return (gathers(call.op) ? call.sr
 }  // namespace
 
 void normalise(Call& call) {
+  // Tuples of no coordinates name a self of rank 0 as it is, and add no axis to the updates.
+  const bool keeps_rank = takes_tuples(call.op) && call.index.rank() > 0 && call.index.shape.back() == 0;
   for (Tensor* tensor : tensors_of(call)) {
+    if (tensor == &call.self && keeps_rank) continue;
     if (tensor->rank() == 0) tensor->shape = tensor->strides = {1};
   }
   if (call.dim < 0) call.dim += indexed_rank(call);
