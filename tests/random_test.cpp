@@ -12,7 +12,7 @@ TEST_CASE("random calls of every operator", "[random]") {
     const Trial trial(random_call(all_ops.at(seed % all_ops.size()), random.pick({4, 40, 256, 256, 1500}), random));
     CAPTURE(seed);
     REQUIRE(trial.expected_code() == StatusCode::ok);
-    REQUIRE(faults_on_any_host(trial, random) + inference_faults(trial) == "");
+    REQUIRE(faults_on_any_host(trial, random) + small_call_faults(trial) + inference_faults(trial) == "");
   }
 }
 

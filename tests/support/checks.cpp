@@ -19,22 +19,13 @@ std::string name_of(StatusCode code) {
 /// What the scratch of a valid call may be in proportion to.
 std::int64_t cost_of(Call call) {
   reference::normalise(call);
-  if (call.op == Op::fill) return 0;
-  if (call.op == Op::copy) return call.self.shape.product();
+  if (!takes_index(call.op)) return call.self.shape.product();
   const std::int64_t indices = call.index.shape.product();
   std::int64_t moved = takes_tuples(call.op) ? call.src.shape.product() : indices;
   if (takes_slices(call.op)) moved = call.self.shape.with(call.dim, indices).product();
   if (call.op == Op::scatter_arg_reduce) moved += call.self.shape.product();
   if (gathers(call.op) && call.src.memory.block == call.self.memory.block) moved += call.src.shape.product();
   return std::max(indices, moved);
-}
-
-std::string cost_faults(const Call& call, const TestExecutor& executor, const TestAllocator& allocator) {
-  const std::int64_t updates = cost_of(call);
-  if (allocator.peak_bytes() > static_cast<std::size_t>((1 << 20) + 128 * updates)) return "too much scratch";
-  if (updates > 256 || call.op == Op::fill) return {};
-  if (allocator.requests() > 0 && call.op != Op::plan_reduce) return "a small call allocated";
-  return executor.widest_run() > 0 ? "a small call woke threads" : "";
 }
 
 /// The errors that dtypes and shapes alone decide.
@@ -76,7 +67,9 @@ std::string faults_on_any_host(const Trial& trial, Random& random) {
   if (!fault.empty()) return setting + fault;
   fault = allocator.faults();
   if (executor.widest_run() > (cap == 0 ? concurrency : std::min(cap, concurrency))) fault += "too many tasks. ";
-  if (trial.expected_code() == StatusCode::ok) fault += cost_faults(call, executor, allocator);
+  const bool valid = trial.expected_code() == StatusCode::ok;
+  if (valid && allocator.peak_bytes() > static_cast<std::size_t>((1 << 20) + 128 * cost_of(call)))
+    fault += "too much scratch. ";
   if (!fault.empty()) return setting + fault + "\nin " + to_string(call);
   if (allocator.requests() == 0) return {};
 
@@ -84,6 +77,17 @@ std::string faults_on_any_host(const Trial& trial, Random& random) {
   fault = trial.judge(run(call, {cap, executor.get(), failing.get(), api}), /*may_run_out=*/true);
   fault += failing.faults();
   return fault.empty() ? fault : "short of memory, " + setting + fault;
+}
+
+std::string small_call_faults(const Trial& trial) {
+  const Call& call = trial.call();
+  if (cost_of(call) > 256) return {};
+  TestExecutor executor(TestExecutor::Kind::shuffled, 8);
+  TestAllocator allocator;
+  std::string fault = trial.faults({0, executor.get(), allocator.get()});
+  if (allocator.requests() > (call.op == Op::plan_reduce ? 1 : 0)) fault += "a small call allocated. ";
+  if (executor.widest_run() > 0) fault += "a small call woke threads. ";
+  return fault.empty() ? fault : fault + "\nin " + to_string(call);
 }
 
 std::string faults_short_of_memory(const Trial& trial) {

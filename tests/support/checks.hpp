@@ -13,8 +13,11 @@ namespace tk::test {
 std::string outcome(const Call& call);
 
 /// Makes the call on one thread, on many in a random order, and short of memory, and holds its scratch to the
-/// contract's limits. Returns the first fault, or nothing.
+/// contract's limit. Returns the first fault, or nothing.
 std::string faults_on_any_host(const Trial& trial, Random& random);
+
+/// Nothing unless a valid call of up to 256 updates allocates or wakes a thread. It holds on real machines only.
+std::string small_call_faults(const Trial& trial);
 
 /// Makes the call with its first allocation failing, then its second, and so on: that one alone, and all from it on.
 std::string faults_short_of_memory(const Trial& trial);
