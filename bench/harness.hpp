@@ -25,7 +25,7 @@ struct Call {
 enum class Match {
   exact,
   close,  ///< it may round differently
-  none,   ///< it computes no result
+  none,   ///< it is the plain loop, or computes no result
 };
 
 enum class Timing { measured, modelled };

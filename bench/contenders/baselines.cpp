@@ -60,7 +60,7 @@ Call plain_loop(const Problem& problem) {
 
 std::vector<Contender> baselines(const Workload& workload) {
   std::vector<Contender> all;
-  if (workload.op != Op::plan_create) all.push_back({"loop", plain_loop});
+  if (workload.op != Op::plan_create) all.push_back({"loop", plain_loop, Match::none});
   if (workload.op == Op::fill) all.push_back({"eigen", eigen_fill});
   all.push_back({"floor", memory_floor, Match::none, Timing::modelled});
   return all;
