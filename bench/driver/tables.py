@@ -164,7 +164,7 @@ def setting(context: dict[str, Any], turns: int) -> str:
         "System": f"{os.uname().sysname} {os.uname().machine}, transparent huge pages: {huge_pages}",
         "tk": f"{context['tk']}, {context['tk_isa']} kernels",
         "PyTorch": context.get("pytorch", "not run"),
-        "Times": f"median of {turns} turns",
+        "Turns": f"{turns}, of which the tables hold the median",
     }
     return "\n".join(f"- {name}: {fact}" for name, fact in facts.items())
 
