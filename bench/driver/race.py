@@ -59,8 +59,9 @@ class Server:
         self.context: dict[str, Any] = {}
         names = subprocess.run([binary, "--benchmark_list_tests=true"], check=True, stdout=subprocess.PIPE, text=True)
         self.entries = [parse_name(name) for name in names.stdout.splitlines()]
-        # What a contender allocates for itself gets huge pages, as its arguments do.
-        environment = os.environ | {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+        # What a contender allocates for itself gets huge pages, as its arguments do. PyTorch's threads get a core each,
+        # since two that spin on the same core would slow it many times over.
+        environment = os.environ | {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1", "OMP_PROC_BIND": "true"}
         self.process = subprocess.Popen(
             [binary, "--serve"], env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )
