@@ -74,6 +74,8 @@ Outcome scatter(Work& work, Context& context) {
     if (observer != nullptr) observer(strategy);
   };
   arrange(work);
+  // An index that is broadcast along the axis is checked once here, and not once per update by a strategy.
+  if (work.along.index == 0 && !check_index(work, context.threads)) return Outcome::stray_index;
   // For so little work, choosing would take longer than any choice could save.
   if (work.traffic() < machine().task_bytes / 16) {
     announce(Strategy::direct);
