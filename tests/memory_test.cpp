@@ -1,4 +1,6 @@
 // The edges of memory: unmapped neighbours, offsets past 32 bits, and scratch that is scarce.
+#include <array>
+
 #include "support/catch.hpp"
 #include "support/checks.hpp"
 #include "support/generate.hpp"
@@ -37,6 +39,9 @@ TEST_CASE("nothing beyond a view is touched, at any length up to two of the wide
 }
 
 TEST_CASE("rows may lie more than 2^32 elements apart, in any argument") {
+  // Mapped once, since an emulator keeps books on every page.
+  std::array<Memory, 4> regions;
+  for (Memory& region : regions) region = mapped_memory(past_32_bits + 4096);
   for (const Op op : all_ops) {
     for (const std::int64_t stride : {past_32_bits, -past_32_bits}) {
       const Call near = make_call({.op = op,
@@ -48,10 +53,12 @@ TEST_CASE("rows may lie more than 2^32 elements apart, in any argument") {
                                    .reduce = Reduce::amin,
                                    .include_self = false});
       Call far = near;
+      std::size_t next = 0;
       for (Tensor* tensor : tensors_of(far)) {
         if (tensor->rank() == 0) continue;
-        const Tensor spread =
-            lazy_zeros(tensor->dtype, tensor->shape, tensor->strides.with(0, stride / width_of(tensor->dtype)));
+        Tensor spread = *tensor;
+        spread.strides[0] = stride / width_of(spread.dtype);
+        spread = spread.placed_in(regions.at(next++), 0);
         assign(spread, *tensor);
         *tensor = spread;
       }
@@ -63,17 +70,19 @@ TEST_CASE("rows may lie more than 2^32 elements apart, in any argument") {
 }
 
 TEST_CASE("an axis may be longer than 2^32") {
+  const Tensor self = lazy_zeros(u8, {past_32_bits}, {1});
+  const Tensor ends = self.as_strided({2, 3}, {past_32_bits - 5, 1}, 2);
   // Cut to 32 bits, the first index would be the second.
   for (const std::int64_t count : {3, 3000}) {
     const Tensor index = tensor(i64, {count}, {past_32_bits - 2, 3, -1});
     const Tensor src = tensor(u8, {count}, {7, 8, 9});
     for (const Op op : {Op::scatter, Op::scatter_reduce, Op::index_reduce, Op::scatter_nd_reduce, Op::plan_reduce}) {
-      const Tensor self = lazy_zeros(u8, {past_32_bits}, {1});
+      REQUIRE(run({.op = Op::fill, .self = ends, .src = scalar(u8, 0)}).ok());
       Call call{op, self, 0, takes_tuples(op) ? index.as_strided({count, 1}, {1, 1}) : index, src, Reduce::mean, false};
       call.plan_size = past_32_bits;
       INFO(to_string(call));
       REQUIRE(run(call).ok());
-      CHECK(values_of(self.as_strided({2, 3}, {past_32_bits - 5, 1}, 2)) == "0 8 0 0 7 9");
+      CHECK(values_of(ends) == "0 8 0 0 7 9");
 
       const Tensor out = tensor(u8, {count}, {0});
       REQUIRE(run({Op::gather, out, 0, index, self}).ok());
