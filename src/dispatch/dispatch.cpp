@@ -31,7 +31,7 @@ bool has_f16c() {
 const kernels::Table& best_table([[maybe_unused]] std::string_view cap) {
 #ifdef TK_HAS_AVX2
   __builtin_cpu_init();  // a host may call from a static initialiser
-  if (cap != "baseline" && __builtin_cpu_supports("avx2") && has_f16c()) {
+  if (cap != "baseline" && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") && has_f16c()) {
 #ifdef TK_HAS_AVX512
     if (cap != "avx2" && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw")) {

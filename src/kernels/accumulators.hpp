@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 
 #include "kernels/access.hpp"
 #include "kernels/reductions.hpp"
@@ -23,13 +24,20 @@ template <class R>
 void begin(std::byte* values, In self, int64_t rows, int64_t width) {
   join_rows(self, rows, width);
   const int64_t row_bytes = width * int64_t{sizeof(typename R::Accumulator)};
-  for (int64_t r = 0; r < rows; ++r) begin_row<R>(values + r * row_bytes, {at(self, r), self.column}, width);
+  for (int64_t r = 0; r < rows; ++r)
+    begin_row<R>(values + r * row_bytes, {at(self, r), self.column}, width, {reinterpret_cast<std::uintptr_t>(values)});
+}
+
+/// Out of line: most of those for the tallies are one and the same.
+template <class R>
+[[gnu::noinline]] void merge_all(std::byte* into, const std::byte* later, int64_t count) {
+  using A = typename R::Accumulator;
+  combine_row<R, A>({into, sizeof(A)}, {later, sizeof(A)}, count);
 }
 
 template <class R>
 void merge(const Target& into, const Target& later, int64_t rows, int64_t width) {
   using A = typename R::Accumulator;
-  using Tally = typename R::Tally;
   std::byte* const values = into.values.data;
   std::byte* const tallies = into.tallies.data;
   const std::byte* const later_values = later.values.data;
@@ -38,17 +46,14 @@ void merge(const Target& into, const Target& later, int64_t rows, int64_t width)
   const int64_t tally_count = tallies == nullptr ? 0 : rows * width / per_tally;
 
   // An accumulator that saw nothing holds the identity and can be merged blindly. A move has no identity.
-  if constexpr (!R::overwrites) combine_row<R, A>({values, sizeof(A)}, {later_values, sizeof(A)}, rows * width);
-  if constexpr (counts<R>) {
-    combine_row<Sum<std::uint64_t>>({tallies, sizeof(Tally)}, {later_tallies, sizeof(Tally)}, tally_count);
-  } else {
-    combine_row<Extreme<std::uint8_t, true>>({tallies, sizeof(Tally)}, {later_tallies, sizeof(Tally)}, tally_count);
-  }
+  if constexpr (!R::overwrites) merge_all<R>(values, later_values, rows * width);
+  merge_all<std::conditional_t<counts<R>, Sum<std::uint64_t>, Extreme<std::uint8_t, true>>>(tallies, later_tallies,
+                                                                                            tally_count);
   if constexpr (R::overwrites) {
     for (int64_t t = 0; t < tally_count; ++t) {
       if (!load<bool>(later_tallies + t)) continue;
       const int64_t offset = t * per_tally * int64_t{sizeof(A)};
-      combine_row<R, A>({values + offset, sizeof(A)}, {later_values + offset, sizeof(A)}, per_tally);
+      merge_all<R>(values + offset, later_values + offset, per_tally);
     }
   }
 }

@@ -36,7 +36,7 @@ bool update_with_arg(const Target& target, const Updates& from, Rule rule) {
   bool clean = true;
   for (int64_t r = 0; r < updates.count; ++r) {
     for (int64_t c = 0; c < updates.width; ++c) {
-      int64_t key = load_integer(keys.data + r * keys.row + c * keys.column, keys.wide);
+      int64_t key = key_at(keys, r, c);
       if (resolve(key, keys)) {
         challenge<R>(at(to.values, key, c), at(to.tallies, key, c), at(updates.src, r, c), r, rule.include_self);
       } else {
@@ -48,7 +48,7 @@ bool update_with_arg(const Target& target, const Updates& from, Rule rule) {
 }
 
 template <class R>
-void reduce_runs_with_arg(const Target& target, const Runs& from, Rule rule) {
+bool reduce_runs_with_arg(const Target& target, const Runs& from, Rule rule) {
   const Target to = target;
   const Runs runs = from;
   const auto& [keys, src, count, width] = runs.updates;
@@ -61,6 +61,7 @@ void reduce_runs_with_arg(const Target& target, const Runs& from, Rule rule) {
       challenge<R>(at(to.values, key, c), at(to.tallies, key, c), at(src, position, c), position, rule.include_self);
     }
   }
+  return true;
 }
 
 }  // namespace tk::kernels::TK_ISA

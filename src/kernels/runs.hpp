@@ -13,55 +13,63 @@ namespace tk::kernels::TK_ISA {
 /// The row of `src` that update `i` reads.
 [[gnu::always_inline]] inline int64_t position_at(const Runs& runs, int64_t i) {
   const Keys& keys = runs.updates.keys;
-  return runs.positions == nullptr ? runs.first_position + i : load_integer(runs.positions + i * keys.row, keys.wide);
+  return runs.positions == nullptr ? runs.first_position + i : key_at({runs.positions, keys.row, 0, keys.wide}, i);
 }
 
 /// A single column, accumulated in a register.
-template <class R, class Index, bool permuted>
-void reduce_element_runs(const Out self, const Runs& runs, Rule rule) {
+template <class R, bool permuted>
+bool reduce_element_runs(const Out self, const Runs& runs, Rule rule) {
   using A = typename R::Accumulator;
   using E = typename R::Element;
   const Keys keys = runs.updates.keys;
-  const std::byte* const positions = runs.positions;
+  const Keys positions{runs.positions, keys.row, 0, keys.wide};
   const In src{at(runs.updates.src, runs.first_position), runs.updates.src.row};
   const int64_t count = runs.updates.count;
-  for (int64_t i = 0; i < count;) {
+  const int64_t prefetch_until = count - elements_ahead;
+  for (int64_t i = 0, previous = -1; i < count;) {
     const int64_t first = i;
-    const auto key = load<Index>(keys.data + i * keys.row);
-    if (i + elements_ahead < count)
-      prefetch(self.data, load<Index>(keys.data + (i + elements_ahead) * keys.row), self.row);
+    const int64_t key = key_at(keys, i);
+    if (key <= previous || key >= keys.size) return false;
+    previous = key;
+    if (i < prefetch_until) prefetch(address_of(self, key_at(keys, i + elements_ahead)));
     A accumulator = rule.include_self ? load_widened<E, A>(at(self, key)) : R::identity;
     do {
-      const int64_t position = permuted ? load<Index>(positions + i * keys.row) : i;
-      accumulator = R::combine(accumulator, load_widened<E, A>(at(src, position)));
-    } while (++i < count && load<Index>(keys.data + i * keys.row) == key);
+      if (permuted && i < prefetch_until) prefetch(address_of(src, key_at(positions, i + elements_ahead)));
+      accumulator = R::combine(accumulator, load_widened<E, A>(at(src, permuted ? key_at(positions, i) : i)));
+    } while (++i < count && key_at(keys, i) == key);
     store_narrowed<E>(at(self, key), R::finish(accumulator, i - first + int64_t{rule.include_self}, rule));
   }
+  return true;
 }
 
 /// A row's accumulators stay in the first-level cache. Unlike registers, that takes one pass over a run at any width,
 /// so each row of `src` is read whole and once.
-inline constexpr int64_t run_accumulator_bytes = 4096;
+inline constexpr int64_t run_accumulator_bytes = 16 << 10;
 
 template <class R>
 void reduce_row_runs(const Out self, const Runs runs, Rule rule) {
   using A = typename R::Accumulator;
   using E = typename R::Element;
   const auto& [keys, src, count, width] = runs.updates;
-  const RowPrefetcher reads(width, src.column, sizeof(E));
-  const RowPrefetcher writes(width, self.column, sizeof(E));
-  const int64_t prefetch_until = count - reads.ahead();
-  alignas(cache_line) std::byte accumulators[run_accumulator_bytes];
+  if (count == 0) return;
+  const int64_t last = count - 1;
+  const int64_t ahead = rows_ahead(width * int64_t{sizeof(E)});
+  // No more stack than the width needs, as small calls promise to use little.
+  auto* const accumulators = static_cast<std::byte*>(__builtin_alloca_with_align(width * sizeof(A), 8 * cache_line));
 
   for (int64_t i = 0; i < count;) {
     const int64_t first = i;
     const int64_t key = key_at(keys, i);
-    // Exact where runs are short. Where they are long, `self` is walked in order and needs no help.
-    if (i < prefetch_until) writes.whole(self, key_at(keys, i + reads.ahead()));
-    begin_row<R>(accumulators, {rule.include_self ? at(self, key) : nullptr, self.column}, width);
+    // The rows of `self` to come are those of the next updates where runs are short, and simply the next where long.
+    const int64_t far = key_at(keys, lesser(i + ahead, last));
+    const int64_t upcoming = far - key < ahead ? key + (ahead + 1) / 2 : far;
+    begin_row<R>(accumulators, {rule.include_self ? at(self, key) : nullptr, self.column}, width,
+                 {address_of(self, upcoming)});
     do {
-      if (i < prefetch_until) reads.whole(src, position_at(runs, i + reads.ahead()));
-      combine_row<R>({accumulators, sizeof(A)}, {at(src, position_at(runs, i)), src.column}, width);
+      // A first touch from further ahead starts the translation of the row's address.
+      prefetch(address_of(src, position_at(runs, lesser(i + 3 * ahead, last))));
+      combine_row<R>({accumulators, sizeof(A)}, {at(src, position_at(runs, i)), src.column}, width,
+                     Upcoming<E>{address_of(src, position_at(runs, lesser(i + ahead, last)))});
     } while (++i < count && key_at(keys, i) == key);
     finish_row<R>({at(self, key), self.column}, accumulators, width, i - first, rule);
   }
@@ -80,14 +88,13 @@ void overwrite_runs(const Target& self, const Runs runs) {
 }
 
 template <class R>
-void reduce_runs(const Target& self, const Runs& runs, Rule rule) {
+bool reduce_runs(const Target& self, const Runs& runs, Rule rule) {
   const Updates& updates = runs.updates;
   if (updates.width == 1) {
-    with_index_type(updates.keys, [&]<class Index>(Index) {
-      if (runs.positions == nullptr) return reduce_element_runs<R, Index, false>(self.values, runs, rule);
-      reduce_element_runs<R, Index, true>(self.values, runs, rule);
-    });
-  } else if constexpr (R::overwrites) {
+    return runs.positions == nullptr ? reduce_element_runs<R, false>(self.values, runs, rule)
+                                     : reduce_element_runs<R, true>(self.values, runs, rule);
+  }
+  if constexpr (R::overwrites) {
     overwrite_runs<typename R::Element>(self, runs);
   } else {
     constexpr int64_t most_columns = run_accumulator_bytes / sizeof(typename R::Accumulator);
@@ -98,6 +105,7 @@ void reduce_runs(const Target& self, const Runs& runs, Rule rule) {
       reduce_row_runs<R>({at(self.values, 0, c), self.values.row, self.values.column}, columns, rule);
     }
   }
+  return true;
 }
 
 }  // namespace tk::kernels::TK_ISA

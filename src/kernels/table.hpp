@@ -84,15 +84,16 @@ struct Kernel {
   void (*merge)(const Target& into, const Target& later, int64_t rows, int64_t width);
   /// Writes the results to `self`; if there are tallies, only where something arrived.
   void (*finish)(Out self, const Target& from, int64_t rows, int64_t width, Rule rule);
-  /// All of the above in one go, destination by destination.
-  void (*reduce_runs)(const Target& self, const Runs& runs, Rule rule);
+  /// All of the above in one go, destination by destination. A single column without an `arg` need not be known to
+  /// be in order: it stops and returns false at a key that is out of order or of range.
+  bool (*reduce_runs)(const Target& self, const Runs& runs, Rule rule);
 };
 
 /// The kernels that move elements of one width.
 struct Mover {
   const Kernel* scatter;
   /// `src` may be broadcast, which makes this a fill.
-  void (*copy)(Out dst, In src, int64_t rows, int64_t width, Hints hints);
+  void (*copy)(const Out& dst, const In& src, int64_t rows, int64_t width, Hints hints);
   /// out(r, c) = src(keys(r, c), c).
   void (*gather)(Out out, const Updates& from, Hints hints);
 };

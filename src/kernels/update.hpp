@@ -2,93 +2,99 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 
 #include "kernels/access.hpp"
+
 #include "kernels/move.hpp"
+#include "kernels/reductions.hpp"
 #include "kernels/rows.hpp"
+#include "kernels/slots.hpp"
 #include "kernels/table.hpp"
 
 namespace tk::kernels::TK_ISA {
 
-/// The updates from row `first` to row `last`, each element with a key of its own. With `prefetching`, the target of
-/// the element that lies `ahead` rows below is asked for. With `single_column`, the inner loop runs down the rows.
-template <class R, class Index, bool single_column, bool tallied, bool prefetching>
-bool update_elements(const Target& to, const Updates& updates, int64_t first, int64_t last, int64_t ahead) {
-  using A = typename R::Accumulator;
-  const Keys keys = updates.keys;
-  const In src = updates.src;
-  const Out values = to.values;
-  const Out tallies = to.tallies;
-  const int64_t lookahead = ahead * keys.row;
-  bool clean = true;
+/// Stands for any width that is a whole number of vectors.
+inline constexpr int64_t whole_vectors = 0;
 
-  const auto apply = [&](int64_t r, int64_t c) {
-    const std::byte* const index = keys.data + r * keys.row + c * keys.column;
-    if constexpr (prefetching) prefetch(at(values, 0, c), load<Index>(index + lookahead), values.row);
-    int64_t key = load<Index>(index);
-    if (!resolve(key, keys)) [[unlikely]] {
-      clean = false;
-      return;
-    }
-    std::byte* const value = at(values, key, c);
-    store(value, R::combine(load<A>(value), load_widened<typename R::Element, A>(at(src, r, c))));
-    if constexpr (tallied) add_to_tally<R>(at(tallies, key, c), 1);
-  };
-
-  if constexpr (single_column) {
-#pragma GCC unroll 2
-    for (int64_t r = first; r < last; ++r) apply(r, 0);
-  } else {
-    const int64_t width = updates.width;
-    for (int64_t r = first; r < last; ++r) {
-      for (int64_t c = 0; c < width; ++c) apply(r, c);
-    }
-  }
-  return clean;
-}
-
-template <class R, class Index, bool single_column>
-bool update_elements(const Target& to, const Updates& updates) {
-  // Tallies come with accumulators, which have just been written and are in some cache.
-  if (!works_in_place<R> || to.tallies.data != nullptr) {
-    return update_elements<R, Index, single_column, true, false>(to, updates, 0, updates.count, 0);
-  }
-  if constexpr (works_in_place<R>) {
-    int64_t done = 0;
-    bool clean = true;
-    if (to.hints.prefetch) {
-      const int64_t ahead = (elements_ahead + updates.width - 1) / updates.width;
-      done = updates.count - lesser(ahead, updates.count);
-      clean = update_elements<R, Index, single_column, false, true>(to, updates, 0, done, ahead);
-    }
-    return update_elements<R, Index, single_column, false, false>(to, updates, done, updates.count, 0) && clean;
-  }
-}
-
-/// One key for each row. A `fixed_width` other than 0 promises contiguous rows of that width.
 template <class R, int64_t fixed_width>
+[[gnu::always_inline]] inline void combine_cell(std::byte* values, const std::byte* updates, int64_t width) {
+  using A = typename R::Accumulator;
+  using E = typename R::Element;
+  const auto combine = [&]<class V>(V, int64_t c) {
+    std::byte* const value = values + c * sizeof(A);
+    store(value, R::combine(load<V>(value), load_widened<E, V>(updates + c * sizeof(E))));
+  };
+  if constexpr (fixed_width == whole_vectors) {
+    int64_t c = 0;
+    do combine(Batch<A>{}, c);
+    while ((c += Batch<A>::size) < width);
+  } else if constexpr (fixed_width == 1) {
+    combine(A{}, 0);
+  } else {
+    constexpr int64_t lanes = 16 / sizeof(A);
+#pragma GCC unroll 2
+    for (int64_t c = 0; c + lanes <= fixed_width; c += lanes) combine(Batch<A, 16>{}, c);
+#pragma GCC unroll 3
+    for (int64_t c = fixed_width / lanes * lanes; c < fixed_width; ++c) combine(A{}, c);
+  }
+}
+
+/// Single elements and narrow rows, where every instruction counts.
+template <class R, int64_t fixed_width, class Index, bool tallied>
+bool update_slots(const SlotUpdates& from) {
+  const SlotUpdates updates = from;
+  const int64_t width = fixed_width == whole_vectors ? updates.width : fixed_width;
+  const int64_t cell_bytes = width * int64_t{sizeof(typename R::Accumulator)};
+  Keys slots = updates.slots;
+  if constexpr (sizeof(Index) == sizeof(int64_t)) slots.row = sizeof(Index);
+  return for_each_key_group<Index>(
+      slots, updates.count, [&](int64_t first, auto... slot) __attribute__((always_inline)) {
+        const std::byte* update = at(updates.src, first);
+        const auto apply = [&](int64_t cell) __attribute__((always_inline)) {
+          combine_cell<R, fixed_width>(updates.values + cell * cell_bytes, update, width);
+          if constexpr (tallied) add_to_tally<R>(updates.tallies + cell * sizeof(typename R::Tally), 1);
+          advance(update, updates.src.row);
+        };
+        (apply(slot), ...);
+      });
+}
+
+template <class R, int64_t fixed_width, bool tallied>
+constexpr SlotLoops slot_loops() {
+  SlotLoops loops{update_slots<R, fixed_width, int64_t, tallied>, nullptr};
+  // Beside a wider row, widening its key is cheap.
+  if constexpr (fixed_width != whole_vectors) loops.narrow = update_slots<R, fixed_width, std::int32_t, tallied>;
+  return loops;
+}
+
+template <class R, int64_t fixed_width>
+bool update_cells(const Target& to, const Updates& updates) {
+  const int64_t width = fixed_width == whole_vectors ? updates.width : fixed_width;
+  return update_by_slots(to.tallies.data != nullptr ? slot_loops<R, fixed_width, true>()
+                                                    : slot_loops<R, fixed_width, !works_in_place<R>>(),
+                         width * int64_t{sizeof(typename R::Accumulator)}, to, updates);
+}
+
+/// Any rows that have one key each.
+template <class R>
 bool update_rows(const Target& to, const Updates& updates) {
-  constexpr int64_t accumulator_bytes = sizeof(typename R::Accumulator);
-  const Keys keys = updates.keys;
-  const In src = updates.src;
+  using A = typename R::Accumulator;
+  const auto [keys, src, count, width] = updates;
   const Out values = to.values;
   const Out tallies = to.tallies;
-  const int64_t count = updates.count;
-  const int64_t width = fixed_width != 0 ? fixed_width : updates.width;
-  const int64_t value_stride = fixed_width != 0 ? accumulator_bytes : values.column;
-  const int64_t src_stride = fixed_width != 0 ? sizeof(typename R::Element) : src.column;
-  const RowPrefetcher prefetcher(width, value_stride, accumulator_bytes);
-  const int64_t prefetch_until = to.hints.prefetch ? count - prefetcher.ahead() : 0;
+  const int64_t ahead = rows_ahead(width * int64_t{sizeof(A)});
+  const int64_t prefetch_until = to.hints.prefetch ? count - ahead : 0;
   bool clean = true;
-
-  for (int64_t r = 0; r < count; ++r) {
-    if (r < prefetch_until) prefetcher.whole(values, key_at(keys, r + prefetcher.ahead()));
-    int64_t key = key_at(keys, r);
+  for (int64_t r = 0, next = count > 0 ? key_at(keys, 0) : 0; r < count; ++r) {
+    int64_t key = next;
+    next = key_at(keys, lesser(r + 1, count - 1));  // before this row's stores; see `key_group`
     if (!resolve(key, keys)) [[unlikely]] {
       clean = false;
       continue;
     }
-    combine_row<R>({at(values, key), value_stride}, {at(src, r), src_stride}, width);
+    const Upcoming<A> upcoming{address_of(values, r < prefetch_until ? key_at(keys, r + ahead) : key)};
+    combine_row<R>({at(values, key), values.column}, {at(src, r), src.column}, width, upcoming);
     if (tallies.data != nullptr) add_to_tally<R>(at(tallies, key), 1);
   }
   return clean;
@@ -114,22 +120,27 @@ bool overwrite_rows(const Target& to, const Updates& updates) {
 template <class R>
 bool update(const Target& to, const Updates& updates, Rule /*rule*/) {
   using E = typename R::Element;
-  if (updates.width == 1 || updates.keys.column != 0) {
-    return with_index_type(updates.keys, [&]<class Index>(Index) {
-      return updates.width == 1 ? update_elements<R, Index, true>(to, updates)
-                                : update_elements<R, Index, false>(to, updates);
-    });
-  }
-  // Points, colours and complex numbers: for so few elements, the loops over a row would cost more than its work.
-  if (updates.src.column == sizeof(E) && to.values.column == sizeof(typename R::Accumulator)) {
-    if (updates.width == 2) return update_rows<R, 2>(to, updates);
-    if (updates.width == 3) return update_rows<R, 3>(to, updates);
-    if (updates.width == 4) return update_rows<R, 4>(to, updates);
+  using A = typename R::Accumulator;
+  const int64_t width = updates.width;
+  if (width == 1 || updates.keys.column != 0) return update_cells<R, 1>(to, updates);
+
+  // For so few elements, the general loop over a row would cost more than its work.
+  const int64_t cell_bytes = width * int64_t{sizeof(A)};
+  if (updates.src.column == sizeof(E) && to.values.column == sizeof(A) && to.values.row == cell_bytes) {
+    if constexpr (std::is_same_v<E, float> || std::is_same_v<R, Sum<double>> ||
+                  std::is_same_v<R, Last<std::uint32_t>>) {
+      if (width == 2) return update_cells<R, 2>(to, updates);  // complex numbers, points and colours
+      if (width == 3) return update_cells<R, 3>(to, updates);
+      if (width == 4) return update_cells<R, 4>(to, updates);
+    }
+    if constexpr (std::is_same_v<A, float>) {
+      if (cell_bytes % vector_bytes == 0 && !to.hints.prefetch) return update_cells<R, whole_vectors>(to, updates);
+    }
   }
   if constexpr (R::overwrites) {
     if (to.tallies.data == nullptr) return overwrite_rows<E>(to, updates);
   }
-  return update_rows<R, 0>(to, updates);
+  return update_rows<R>(to, updates);
 }
 
 }  // namespace tk::kernels::TK_ISA

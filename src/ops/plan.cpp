@@ -8,18 +8,17 @@
 
 #include <tk/infer.hpp>
 
+#include "kernels/keys.hpp"
 #include "ops/describe.hpp"
 #include "ops/stray_index.hpp"
 #include "schedule/float_mode.hpp"
 #include "schedule/strategies.hpp"
-#include "schedule/survey.hpp"
 
 namespace tk {
 
 using namespace ops;
 using detail::PlanAccess;
 using detail::PlanState;
-using schedule::raw_key;
 
 namespace {
 
@@ -54,7 +53,7 @@ bool check_sources(const Checks& check, const Tensor& sources, int64_t& slices) 
   const kernels::Keys keys = keys_of(sources);
   slices = 0;
   for (int64_t e = 0; e < sources.extent(0); ++e) {
-    const int64_t source = raw_key(keys, e);
+    const int64_t source = key_at(keys, e);
     if (source < 0 || source == std::numeric_limits<int64_t>::max()) {
       return check.fail(StatusCode::index_out_of_range,
                         "sources[%" PRId64 "] = %" PRId64 " is out of range for any src", e, source);

@@ -2,7 +2,7 @@
 
 #include <cinttypes>
 
-#include "schedule/survey.hpp"
+#include "kernels/keys.hpp"
 
 namespace tk::ops {
 namespace {
@@ -26,7 +26,7 @@ bool fail_for_first(const Checks& check, const Tensor& index, bool wraps, bool b
     kernels::Keys line{index.data(), index.stride(last), 0, index.dtype == DType::int64};
     for (int axis = 0; axis < last; ++axis) line.data += position[axis] * index.stride(axis);
     for (int64_t c = 0; c < columns; ++c) {
-      const int64_t value = schedule::raw_key(line, c);
+      const int64_t value = key_at(line, c);
       const Target target = target_of(c);
       if (value < target.size && value >= (wraps ? -target.size : 0)) continue;
       position[last] = c;

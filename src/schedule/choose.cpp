@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "kernels/keys.hpp"
 #include "schedule/float_mode.hpp"
 #include "schedule/machine.hpp"
 #include "schedule/strategies.hpp"
@@ -10,9 +11,6 @@
 namespace tk::schedule {
 namespace {
 
-/// From here on, a row read out of order wastes little of its cache lines, and its sort costs little beside it.
-constexpr int64_t wide_row = 2 * cache_line;
-
 /// Partitioning is about this many times the work of updates that hit a cache, so it takes more tasks to gain from it.
 constexpr int64_t partition_cost = 3;
 
@@ -21,8 +19,8 @@ int64_t staged_copies(const Work& work, int64_t tasks) {
   if (work.arg != nullptr || work.has_gaps) return 0;
   const int64_t planes = work.planes.positions();
   const int64_t stage = Accumulators(work, work.size, work.across.extent).bytes();
-  // A stage is written and read again, so it must be small beside what it saves.
-  const auto small_beside = [](int64_t bytes, int64_t saved) { return bytes <= saved / 4; };
+  // A stage is written and then read, so it must be smaller than half of what it saves.
+  const auto small_beside = [](int64_t bytes, int64_t saved) { return bytes <= saved / 2; };
 
   if (planes < tasks && work.kernel->associative) {  // it saves all but one task from idling
     const int64_t copies = divide_up(tasks, planes);
@@ -36,13 +34,15 @@ int64_t staged_copies(const Work& work, int64_t tasks) {
   return work.needs_check && small_beside(product(stage, planes), product(keys, work.index_bytes())) ? 1 : 0;
 }
 
-Strategy choose(const Work& work, int64_t tasks, bool sorted, int64_t copies) {
+/// Runs are dealt out whole, so a handful of them are better cut up, where the kernel allows that.
+bool worth_a_survey(const Work& work, int64_t tasks, int64_t copies) {
+  if (!work.has_rows() || !work.planes_share_index() || !looks_sorted(work)) return false;
+  return copies <= 1 || key_at(work.keys(), work.along.extent - 1) - key_at(work.keys(), 0) >= 4 * tasks;
+}
+
+/// For an index that is not sorted.
+Strategy choose(const Work& work, int64_t tasks, int64_t copies) {
   const Strategy by_tiles = copies > 0 ? Strategy::staged : Strategy::direct;
-  if (sorted) {
-    // Runs are dealt out whole, so a few of them are better cut up, where the kernel allows that.
-    const int64_t span = raw_key(work.keys(), work.along.extent - 1) - raw_key(work.keys(), 0);
-    return copies > 1 && span < 4 * tasks ? Strategy::staged : Strategy::presorted;
-  }
   if (!work.has_rows() || copies > 1) return by_tiles;
 
   const Medium medium = medium_for(work);
@@ -52,15 +52,23 @@ Strategy choose(const Work& work, int64_t tasks, bool sorted, int64_t copies) {
   const bool one_sort = work.planes_share_index();
   if (medium == Medium::runs && (one_sort || idle_tasks)) return Strategy::grouped;
 
-  if (work.row_bytes() >= wide_row) {
-    const bool rereads_self = !work.kernel->overwrites && plane_bytes > machine().core_cache;
-    return idle_tasks || (one_sort && rereads_self) ? Strategy::grouped : by_tiles;
+  // Rows that are only written can go out in order of destination, which memory likes best, at the price of one sort.
+  const bool writes_only = work.kernel->overwrites && work.along.src == 0;
+  const bool uncached = product(plane_bytes, planes) > machine().shared_cache;
+  if (writes_only && uncached && one_sort && work.update_traffic() * planes >= 4 * cache_line) return Strategy::grouped;
+
+  if (work.has_wide_rows()) {
+    // While `self` stays in a cache, reading `src` in order beats meeting each destination once.
+    const bool rereads_memory = !work.kernel->overwrites && plane_bytes > machine().shared_cache * 3 / 4;
+    const bool enough_columns = planes * (work.row_bytes() / cache_line) >= tasks && tasks <= planes * partition_cost;
+    return !enough_columns || (rereads_memory && (one_sort || idle_tasks)) ? Strategy::grouped : by_tiles;
   }
 
-  const bool misses_cache = plane_bytes > machine().shared_cache / 2;
-  const bool worth_dealing =
-      tasks > planes * partition_cost || (misses_cache && (idle_tasks || work.along.extent >= work.size / 4));
-  if (!worth_dealing || planes > tasks) return by_tiles;
+  // Updates that miss the core's cache cost about what partitioning them does, and those that miss them all far more.
+  const bool short_records = work.row_bytes() <= cache_line / 4;
+  const int64_t cost = short_records && plane_bytes > 4 * machine().core_cache ? 1 : partition_cost;
+  const bool misses_all = short_records && plane_bytes > machine().shared_cache && work.along.extent >= work.size / 4;
+  if (planes > tasks || !(tasks > planes * cost || misses_all)) return by_tiles;
   const bool contiguous = work.across.extent == 1 || work.across.src == work.element_bytes;
   const bool partitions = contiguous && work.arg == nullptr && work.size <= most_partitioned_size;
   return partitions ? Strategy::partitioned : Strategy::grouped;
@@ -83,21 +91,26 @@ Outcome scatter(Work& work, Context& context) {
   }
 
   if (const Outcome outcome = collapse_index(work, context); outcome != Outcome::done) return outcome;
-  bool sorted = work.has_rows() && work.planes_share_index() && looks_sorted(work);
-  if (sorted) {
+  const int64_t tasks = context.threads.tasks_for(work.traffic());
+  const int64_t copies = staged_copies(work, tasks);
+  bool sorted = false;
+  if (worth_a_survey(work, tasks, copies)) {
+    if (suits_trial(work) && presorted_on_trial(work, context)) {
+      announce(Strategy::presorted);
+      return Outcome::done;
+    }
+    if (context.scratch.failed()) return Outcome::out_of_memory;
     const kernels::Survey survey = survey_index(work, context.threads);
     if (!survey.in_range && work.needs_check) return Outcome::stray_index;
     work.needs_check = false;
     sorted = survey.in_range && survey.sorted;
   }
 
-  const int64_t tasks = context.threads.tasks_for(work.traffic());
-  const int64_t copies = staged_copies(work, tasks);
-  const Strategy strategy = choose(work, tasks, sorted, copies);
+  Strategy strategy = sorted ? Strategy::presorted : choose(work, tasks, copies);
   announce(strategy);
   switch (strategy) {
     case Strategy::staged:
-      return staged(work, context, tasks, copies);
+      return staged(work, context, tasks, std::max<int64_t>(copies, 1));
     case Strategy::presorted:
       clear_arg(work, context.threads);
       presorted(work, {work.keys(), nullptr, work.along.extent}, context.threads);

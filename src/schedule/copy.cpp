@@ -73,10 +73,9 @@ Outcome gather(Work& work, Context& context) {
   const int64_t most_columns = whole_rows ? work.across.extent : cached_columns(work, work.element_bytes);
   for_each_piece(work, context.threads.tasks_for(traffic), most_columns, context.threads,
                  [&](const Tile& tile, Range rows) {
-                   kernels::Updates from = tile.updates;
-                   from.keys.data += rows.begin * from.keys.row;
-                   from.count = rows.size();
-                   gather_rows(from_row(tile.self, rows.begin), from, hints);
+                   const kernels::Updates& from = tile.updates;
+                   gather_rows(from_row(tile.self, rows.begin),
+                               {from_row(from.keys, rows.begin), from.src, rows.size(), from.width}, hints);
                  });
   return Outcome::done;
 }

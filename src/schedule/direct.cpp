@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "schedule/machine.hpp"
 #include "schedule/strategies.hpp"
 #include "schedule/survey.hpp"
 #include "schedule/targets.hpp"
@@ -60,8 +59,8 @@ Outcome by_accumulators(const Work& work, Context& context, int64_t tasks) {
   }
   return for_each_tile(work, tiling, context, tasks, accumulators.bytes(), [&](const Tile& tile, std::byte* scratch) {
     const int64_t width = tile.updates.width;
-    kernels::Target target = accumulators.in(scratch, width);
-    target.hints.prefetch = accumulators.bytes() > machine().core_cache;
+    const kernels::Target target = accumulators.in(scratch, width);
+
     accumulators.begin(target, tile.self, work.size, width);
     work.kernel->update(target, tile.updates, work.rule);
     work.kernel->finish(tile.self, target, work.size, width, work.rule);

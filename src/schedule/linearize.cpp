@@ -1,6 +1,5 @@
 #include "schedule/linearize.hpp"
-
-#include "schedule/survey.hpp"
+#include "kernels/keys.hpp"
 
 namespace tk::schedule {
 
@@ -21,7 +20,7 @@ Outcome linearize_index(Work& work, Context& context, const Axes& tuples, int64_
       for (int64_t tuple = part.begin; tuple < part.end; ++tuple) {
         int64_t key = origin;
         for (int64_t c = 0; const auto [size, weight] : coordinates) {
-          int64_t value = raw_key(index, tuple, c++);
+          int64_t value = key_at(index, tuple, c++);
           value += value < 0 && wraps ? size : 0;
           if (value < 0 || value >= size) [[unlikely]] {
             key = -1;

@@ -131,6 +131,7 @@ class Partitioner {
     } else {
       target = single_round() ? accumulators_.in(accumulator_memory_ + task * accumulators_.bytes(), width)
                               : accumulators_.in(accumulator_memory_, width, first);
+      target.hints.prefetch = false;  // a range is made to fit the cache
       if (round.begin == 0) accumulators_.begin(target, self, rows, width);
     }
     for_each_piece(blocks, bucket,

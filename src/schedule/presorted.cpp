@@ -1,11 +1,15 @@
 #include <algorithm>
 
+#include "kernels/keys.hpp"
+#include "schedule/copy.hpp"
 #include "schedule/strategies.hpp"
-#include "schedule/survey.hpp"
 #include "schedule/targets.hpp"
 
 namespace tk::schedule {
 namespace {
+
+/// The end of a run is a mispredicted branch, which costs about as much as this many narrow updates.
+constexpr int64_t short_run = 16;
 
 /// Where one task's share ends and the next begins: before `column` of the `run` of one destination. Updates are
 /// counted through all the planes.
@@ -31,9 +35,9 @@ Cut cut_before(const Work& work, const Order& order, int64_t tasks, int64_t task
   const int64_t ideal = share(total, tasks, task).begin;
   if (ideal == 0 || ideal == total) return {{ideal, ideal}, 0};
   const int64_t within = ideal % order.count;
-  const int64_t key = raw_key(order.keys, within);
-  const Range run{bisect({0, within}, [&](int64_t i) { return raw_key(order.keys, i) < key; }),
-                  bisect({within, order.count}, [&](int64_t i) { return raw_key(order.keys, i) == key; })};
+  const int64_t key = key_at(order.keys, within);
+  const Range run{bisect({0, within}, [&](int64_t i) { return key_at(order.keys, i) < key; }),
+                  bisect({within, order.count}, [&](int64_t i) { return key_at(order.keys, i) == key; })};
   int64_t column = 0;
   if (run.size() > total / tasks / 16) {
     const int64_t granule = cache_line / work.element_bytes;
@@ -44,11 +48,11 @@ Cut cut_before(const Work& work, const Order& order, int64_t tasks, int64_t task
   return {{ideal - within + run.begin, ideal - within + run.end}, column};
 }
 
-/// The end of a run is a mispredicted branch. Where that comes often and rows are narrow, plain updates are faster.
+/// Where runs are short and rows narrow, plain updates are faster.
 bool plain_updates_win(const Work& work, const Order& order) {
-  constexpr int64_t short_run = 16;
-  const int64_t span = raw_key(order.keys, order.count - 1) - raw_key(order.keys, 0);
-  return order.positions == nullptr && work.arg == nullptr && updates_suffice(work) && work.row_bytes() <= cache_line &&
+  const int64_t span = key_at(order.keys, order.count - 1) - key_at(order.keys, 0);
+  const bool src_in_order = order.positions == nullptr || work.along.src == 0;
+  return src_in_order && work.arg == nullptr && updates_suffice(work) && work.row_bytes() <= cache_line &&
          order.count / short_run < span;
 }
 
@@ -56,24 +60,23 @@ bool plain_updates_win(const Work& work, const Order& order) {
 
 void presorted(const Work& work, const Order& order, const Threads& threads) {
   if (order.count == 0) return;
-  const kernels::Hints hints = hints_for(work);
   const bool plain = plain_updates_win(work, order);
+  kernels::Hints hints = hints_for(work);
+  // Destinations that come in order and close together are the hardware's to prefetch.
+  if (plain && work.size * work.row_bytes() / cache_line < order.count) hints.prefetch = false;
   const auto apply = [&](Range updates, Range columns) {
     if (columns.size() == 0) return;
     for_each_line(updates, order.count, [&](int64_t plane, Range part) {
       const Tile tile = work.tile(plane, columns);
-      const int64_t skipped = part.begin * order.keys.row;
-      kernels::Runs runs{{order.keys, tile.updates.src, part.size(), columns.size()}};
-      runs.updates.keys.data += skipped;
-      if (order.positions != nullptr) {
-        runs.positions = order.positions + skipped;
-      } else {
-        runs.first_position = part.begin;
-      }
+      const kernels::Updates rows{from_row(order.keys, part.begin), tile.updates.src, part.size(), columns.size()};
       if (plain) {
-        work.kernel->update({tile.self, tile.arg, {}}, slice(tile.updates, part), work.rule);
+        work.kernel->update({tile.self, {}, hints}, {rows.keys, from_row(rows.src, part.begin), rows.count, rows.width},
+                            work.rule);
+      } else if (order.positions == nullptr) {
+        work.kernel->reduce_runs({tile.self, tile.arg, hints}, {rows, nullptr, part.begin}, work.rule);
       } else {
-        work.kernel->reduce_runs({tile.self, tile.arg, hints}, runs, work.rule);
+        work.kernel->reduce_runs({tile.self, tile.arg, hints}, {rows, order.positions + part.begin * order.keys.row},
+                                 work.rule);
       }
     });
   };
@@ -88,6 +91,40 @@ void presorted(const Work& work, const Order& order, const Threads& threads) {
     apply({first.run.end, last.run.begin}, {0, width});
     apply(last.run, {0, last.column});
   });
+}
+
+bool suits_trial(const Work& work) {
+  return work.across.extent == 1 && work.planes.empty() && work.arg == nullptr && !work.has_gaps &&
+         work.size <= work.along.extent / short_run;
+}
+
+bool presorted_on_trial(const Work& work, Context& context) {
+  const Order order{work.keys(), nullptr, work.along.extent};
+  const int64_t tasks = context.threads.tasks_for(work.traffic());
+  auto* const starts = context.scratch.take<int64_t>(tasks + 1);
+  std::byte* const trial = context.scratch.take(work.size * work.element_bytes);
+  if (context.scratch.failed()) return false;
+
+  // Each task may write from its first key to below the next task's, so even a false guess makes no two meet.
+  const auto key_or_size = [&](int64_t i) { return i < order.count ? key_at(order.keys, i) : work.size; };
+  for (int64_t task = 0; task <= tasks; ++task) {
+    starts[task] = cut_before(work, order, tasks, task).run.begin;
+    if (task > 0 && (starts[task] < starts[task - 1] || key_or_size(starts[task]) < key_or_size(starts[task - 1])))
+      return false;
+  }
+  const auto copy_line = [&](std::byte* to, int64_t to_stride, const std::byte* from, int64_t from_stride) {
+    Axes line;
+    line.push_back({work.size, to_stride, 0, from_stride, 0});
+    copy(to, from, work.element_bytes, line, context.threads);
+  };
+  copy_line(trial, work.element_bytes, work.self, work.along.self);
+  const bool in_order = context.threads.all(tasks, [&](int64_t task) {
+    kernels::Updates mine = slice(work.tile(0).updates, {starts[task], starts[task + 1]});
+    mine.keys.size = key_or_size(starts[task + 1]);
+    return work.kernel->reduce_runs({{trial, work.element_bytes}, {}, {}}, {mine}, work.rule);
+  });
+  if (in_order) copy_line(work.self, work.along.self, trial, work.element_bytes);
+  return in_order;
 }
 
 }  // namespace tk::schedule

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
+
 #include <limits>
 #include <utility>
 
+#include "kernels/keys.hpp"
 #include "schedule/machine.hpp"
-#include "schedule/survey.hpp"
 
 namespace tk::schedule {
 namespace {
@@ -48,25 +48,17 @@ void sort_bucket(Entry<Word>* from, Entry<Word>* const to, int64_t count, int bi
     Entry<Word>* other = to;
     for (int shift = 0; shift < bits; shift += digit_bits) {
       std::fill_n(counters, mask + 1, 0);
-      for (int64_t i = 0; i < count; ++i) ++counters[(from[i].key >> shift) & mask];
+      const kernels::Keys keys{reinterpret_cast<const std::byte*>(from), sizeof(*from), 0, false,
+                               std::numeric_limits<int64_t>::max()};
+      const auto digit_of = [=](int64_t key) { return (key >> shift) & mask; };
+      kernels::for_each_key<Word>(keys, count, [=](int64_t, int64_t key) { ++counters[digit_of(key)]; });
       for (int64_t digit = 0, total = 0; digit <= mask; ++digit) total += std::exchange(counters[digit], total);
-      for (int64_t i = 0; i < count; ++i) other[counters[(from[i].key >> shift) & mask]++] = from[i];
+      kernels::distribute<Word>(keys, count, counters, digit_of,
+                                [=](int64_t slot, int64_t i, int64_t) { other[slot] = from[i]; });
       std::swap(from, other);
     }
   }
   if (from != to) std::copy_n(from, count, to);
-}
-
-/// Calls visit(key, position) for each key in `range` that is no stray.
-template <class Index, class Visit>
-void for_each_key(const kernels::Keys keys, Range range, Visit visit) {
-  const auto size = static_cast<std::uint64_t>(keys.size);
-  for (int64_t position = range.begin; position < range.end; ++position) {
-    Index raw = 0;
-    std::memcpy(&raw, keys.data + position * keys.row, sizeof(raw));
-    const int64_t key = raw + (raw < 0 ? keys.wrap : 0);
-    if (static_cast<std::uint64_t>(key) < size) visit(key, position);
-  }
 }
 
 }  // namespace
@@ -104,21 +96,25 @@ Order Sorter::sort_as(const kernels::Keys& keys, std::byte* memory, const Thread
   int64_t total = 0;
   if (buckets_ == 1 && tasks_ == 1) {
     starts[0] = 0;
-    for_each_key<Index>(keys, {0, count_}, [&](int64_t key, int64_t at) { bucketed[total++] = entry(key, at); });
+    kernels::for_each_key<Index>(keys, count_, [&](int64_t at, int64_t key) { bucketed[total++] = entry(key, at); });
   } else {
-    threads.run(tasks_, [&, shift = low_bits_](int64_t task) {
+    const auto bucket_of = [shift = low_bits_](int64_t key) { return key >> shift; };
+    threads.run(tasks_, [&](int64_t task) {
+      const Range mine = share(count_, tasks_, task);
       int64_t* const counts = counters_of(task);
       std::fill_n(counts, buckets_, 0);
-      for_each_key<Index>(keys, share(count_, tasks_, task), [=](int64_t key, int64_t) { ++counts[key >> shift]; });
+      kernels::for_each_key<Index>(from_row(keys, mine.begin), mine.size(),
+                                   [=](int64_t, int64_t key) { ++counts[bucket_of(key)]; });
     });
     for (int64_t bucket = 0; bucket < buckets_; ++bucket) {
       starts[bucket] = total;
       for (int64_t task = 0; task < tasks_; ++task) total += std::exchange(counters_of(task)[bucket], total);
     }
-    threads.run(tasks_, [&, shift = low_bits_](int64_t task) {
-      int64_t* const cursors = counters_of(task);
-      for_each_key<Index>(keys, share(count_, tasks_, task),
-                          [=](int64_t key, int64_t at) { bucketed[cursors[key >> shift]++] = entry(key, at); });
+    threads.run(tasks_, [&](int64_t task) {
+      const Range mine = share(count_, tasks_, task);
+      kernels::distribute<Index>(
+          from_row(keys, mine.begin), mine.size(), counters_of(task), bucket_of,
+          [=](int64_t slot, int64_t i, int64_t key) { bucketed[slot] = entry(key, mine.begin + i); });
     });
   }
   starts[buckets_] = total;
@@ -156,7 +152,7 @@ Order keep(const Order& order, std::byte* memory, const kernels::Keys* sources, 
       const Range mine = share(order.count, tasks, task);
       for (int64_t i = mine.begin; i < mine.end; ++i) {
         to[i] = {from[i].key,
-                 sources != nullptr ? static_cast<Word>(raw_key(*sources, from[i].position)) : from[i].position};
+                 sources != nullptr ? static_cast<Word>(key_at(*sources, from[i].position)) : from[i].position};
       }
     });
   };

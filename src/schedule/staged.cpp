@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "schedule/machine.hpp"
 #include "schedule/strategies.hpp"
 #include "schedule/targets.hpp"
 #include "schedule/tiling.hpp"
@@ -23,8 +22,8 @@ Outcome staged(const Work& work, Context& context, int64_t tasks, int64_t copies
     for (int64_t number = mine.begin; number < mine.end; ++number) {
       const Tile tile = tiling[number / copies];
       const int64_t copy = number % copies;
-      kernels::Target target = accumulators.in(stage(number / copies, copy), tile.updates.width);
-      target.hints.prefetch = accumulators.bytes() > machine().core_cache;
+      const kernels::Target target = accumulators.in(stage(number / copies, copy), tile.updates.width);
+
       accumulators.begin(target, copy == 0 ? tile.self : kernels::Out{}, work.size, tile.updates.width);
       no_stray &= kernel.update(target, slice(tile.updates, share(work.along.extent, copies, copy)), work.rule);
     }

@@ -19,6 +19,11 @@ Outcome staged(const Work& work, Context& context, int64_t tasks, int64_t copies
 /// Goes through rows that are in `order`, destination by destination. The planes share the index. It cannot fail.
 void presorted(const Work& work, const Order& order, const Threads& threads);
 
+/// `presorted` for a single column of long runs, whose index is as much to read as its `src`. It works on a copy of
+/// `self` and checks the index as it goes; false, with nothing written, if that is out of order or memory is short.
+[[nodiscard]] bool presorted_on_trial(const Work& work, Context& context);
+[[nodiscard]] bool suits_trial(const Work& work);
+
 /// Sorts the index of work that has rows, and goes on as `presorted`.
 Outcome grouped(Work& work, Context& context);
 

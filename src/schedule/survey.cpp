@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "dispatch/dispatch.hpp"
+#include "kernels/keys.hpp"
 #include "schedule/machine.hpp"
 
 namespace tk::schedule {
@@ -21,7 +22,7 @@ bool sampled_rows_repeat(const Work& work) {
   const kernels::Keys keys = work.keys();
   for (int64_t number = 0; number < samples; ++number) {
     const int64_t row = sample(work.along.extent, number);
-    if (raw_key(keys, row) != raw_key(keys, row, work.across.extent - 1)) return false;
+    if (key_at(keys, row) != key_at(keys, row, work.across.extent - 1)) return false;
   }
   return true;
 }
@@ -69,7 +70,7 @@ bool looks_sorted(const Work& work) {
   const kernels::Keys keys = work.keys();
   int64_t previous = 0;
   for (int64_t number = 0; number < samples; ++number) {
-    const int64_t key = raw_key(keys, sample(work.along.extent, number));
+    const int64_t key = key_at(keys, sample(work.along.extent, number));
     if (key < previous) return false;
     previous = key;
   }

@@ -18,14 +18,4 @@ kernels::Survey survey_index(const Work& work, const Threads& threads);
 /// that is broadcast, so that the work has rows.
 Outcome collapse_index(Work& work, Context& context);
 
-/// An element of the index as it was passed.
-inline int64_t raw_key(const kernels::Keys& keys, int64_t row, int64_t column = 0) {
-  const std::byte* const address = keys.data + (row * keys.row + column * keys.column);
-  const auto read = [&](auto value) -> int64_t {
-    __builtin_memcpy(&value, address, sizeof(value));
-    return value;
-  };
-  return keys.wide ? read(int64_t{}) : read(std::int32_t{});
-}
-
 }  // namespace tk::schedule

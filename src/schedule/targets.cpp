@@ -12,6 +12,13 @@ namespace {
 /// Sorting an update costs about what starting and finishing this many accumulators does.
 constexpr int64_t accumulators_per_sort = 4;
 
+/// Whether to prefetch destinations that are met again and again, in `bytes` of memory. Where an update is only a few
+/// instructions, the core runs far enough ahead by itself to hide a hit in the shared cache.
+bool rereads_need_prefetch(const Work& work, int64_t bytes) {
+  const bool few_instructions = !work.has_rows() || work.row_bytes() < cache_line / 2;
+  return bytes > (few_instructions ? machine().shared_cache / 4 : machine().core_cache);
+}
+
 }  // namespace
 
 Medium medium_for(const Work& work) {
@@ -35,7 +42,11 @@ kernels::Hints hints_for(const Work& work) {
   const int64_t planes = work.planes.positions();
   const int64_t written = product(std::min(work.size, work.along.extent), work.row_bytes(), planes);
   const bool reads_src = work.along.src != 0;
-  return {.prefetch = product(work.size, work.row_bytes(), planes) > machine().core_cache,
+  const int64_t plane_bytes = product(work.size, work.row_bytes());
+  const bool mostly_first_touches =
+      work.has_wide_rows() || product(work.along.extent, work.across.extent, cache_line) < 2 * plane_bytes;
+  return {.prefetch = mostly_first_touches ? product(plane_bytes, planes) > machine().core_cache
+                                           : rereads_need_prefetch(work, plane_bytes),
           .stream = work.kernel->overwrites && written * (reads_src ? 2 : 1) > machine().shared_cache};
 }
 
@@ -58,6 +69,7 @@ kernels::Target Accumulators::in(std::byte* memory, int64_t width, int64_t first
   const int64_t value = work_->kernel->accumulator_bytes;
   const int64_t tally = work_->kernel->tally_bytes;
   kernels::Target target;
+  target.hints.prefetch = rereads_need_prefetch(*work_, bytes());
   target.values = from_row(kernels::Out{memory, width * value, value}, first);
   if (tally_bytes_ != 0) {
     const bool by_row = work_->has_rows();

@@ -53,6 +53,8 @@ struct Work {
     return std::all_of(planes.begin(), planes.end(), [](const Axis& axis) { return axis.index == 0; });
   }
   [[nodiscard]] int64_t row_bytes() const { return across.extent * element_bytes; }
+  /// From two cache lines on, a row read out of order wastes little of them, and sorting it costs little beside that.
+  [[nodiscard]] bool has_wide_rows() const { return has_rows() && row_bytes() >= 2 * cache_line; }
   [[nodiscard]] int64_t index_bytes() const { return wide_index ? 8 : 4; }
 
   /// About the bytes that one update of all columns reads and writes.
@@ -81,16 +83,17 @@ struct Work {
 /// Simplifies the planes, and moves the best axis for an inner loop, if that is not `along`, to `across`.
 void arrange(Work& work);
 
-template <class Byte>
-kernels::Grid<Byte> from_row(kernels::Grid<Byte> grid, int64_t row) {
-  return {grid.data + row * grid.row, grid.row, grid.column};
+/// A grid, or keys, without the rows before `row`.
+template <class Rows>
+Rows from_row(Rows rows, int64_t row) {
+  rows.data += row * rows.row;
+  return rows;
 }
 
 inline kernels::In readable(kernels::Out grid) { return {grid.data, grid.row, grid.column}; }
 
 inline kernels::Updates slice(kernels::Updates updates, Range rows) {
-  updates.keys.data += rows.begin * updates.keys.row;
-  return {updates.keys, from_row(updates.src, rows.begin), rows.size(), updates.width};
+  return {from_row(updates.keys, rows.begin), from_row(updates.src, rows.begin), rows.size(), updates.width};
 }
 
 /// What one call runs on.
