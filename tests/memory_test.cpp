@@ -117,12 +117,12 @@ TEST_CASE("scratch follows the updates, and not the size of self") {
 
 TEST_CASE("when an allocation fails, the call writes nothing or finds another way") {
   for (const Op op : all_ops) {
-    Call call = make_call({.op = op, .dtype = f16, .shape = {500, 9}, .count = 500, .reduce = Reduce::amax});
+    Call call = make_call({.op = op, .dtype = f16, .shape = {500, 41}, .count = 500, .reduce = Reduce::amax});
     CHECK(faults_short_of_memory(Trial(call)) == "");
     if (takes_value(op)) continue;
 
-    // Reading self in reverse, a call cannot do without a copy of it.
-    call.src = call.self.as_strided({500, 9}, {-9, 1}, INT64_C(499) * 9);
+    // Reading self in reverse, a call cannot do without a copy of it, which is too large for the stack.
+    call.src = call.self.as_strided({500, 41}, {-41, 1}, INT64_C(499) * 41);
     const Trial aliased(call);
     CHECK(faults_short_of_memory(aliased) == "");
     TestAllocator exhausted(0, forever);
