@@ -1,0 +1,64 @@
+"""Times one-node models with the built-in operator and with tk. Data is float32 and indices are random int64."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import onnxruntime
+from timing import Workload, print_table
+from tk_onnxruntime import one_node, session
+
+THREADS = len(os.sched_getaffinity(0))
+rng = np.random.default_rng(0)
+
+
+def timed(op_type: str, *arrays: np.ndarray, **attributes: object) -> Workload:
+    model, inputs = one_node(op_type, *arrays, **attributes)
+    # Each session has a pool, and the idle one's spinning would take a core from the other.
+    config = {"session.force_spinning_stop": "1"}
+    sessions = {with_tk: session(model, with_tk, THREADS, **config) for with_tk in (False, True)}
+    return lambda with_tk: partial(sessions[with_tk].run, None, inputs)
+
+
+def floats(*shape: int) -> np.ndarray:
+    return rng.random(shape, np.float32)
+
+
+def scatter_rows(size: int, count: int, width: int, reduction: str) -> Workload:
+    indices = np.repeat(rng.integers(size, size=(count, 1)), width, axis=1)
+    return timed("ScatterElements", floats(size, width), indices, floats(count, width), reduction=reduction)
+
+
+def scatter_elements(shape: tuple[int, ...], updates: tuple[int, ...], axis: int, reduction: str) -> Workload:
+    indices = rng.integers(shape[axis], size=updates)
+    return timed("ScatterElements", floats(*shape), indices, floats(*updates), axis=axis, reduction=reduction)
+
+
+def scatter_nd(shape: tuple[int, ...], count: int, depth: int, reduction: str) -> Workload:
+    indices = rng.integers(shape[:depth], size=(count, depth))
+    return timed("ScatterND", floats(*shape), indices, floats(count, *shape[depth:]), reduction=reduction)
+
+
+def gather_elements(shape: tuple[int, ...], axis: int) -> Workload:
+    return timed("GatherElements", floats(*shape), rng.integers(shape[axis], size=shape), axis=axis)
+
+
+SQUARE = (2000, 2000)
+WORKLOADS: dict[str, Callable[[], Workload]] = {
+    "`ScatterElements` add, 200k rows of 64 into 50k": partial(scatter_rows, 50_000, 200_000, 64, "add"),
+    "`ScatterElements` max, 200k rows of 64 into 50k": partial(scatter_rows, 50_000, 200_000, 64, "max"),
+    "`ScatterElements` add, 4M elements into 1M": partial(scatter_elements, (1_000_000,), (4_000_000,), 0, "add"),
+    "`ScatterElements`, 2000 x 2000 indices, axis 1": partial(scatter_elements, SQUARE, SQUARE, 1, "none"),
+    "`ScatterND`, 200k rows of 64 into 400k": partial(scatter_nd, (400_000, 64), 200_000, 1, "none"),
+    "`ScatterND` add, 400k rows of 64 into 50k": partial(scatter_nd, (50_000, 64), 400_000, 1, "add"),
+    "`ScatterND`, 1M elements into 2000 x 2000": partial(scatter_nd, SQUARE, 1_000_000, 2, "none"),
+    "`GatherElements`, 2000 x 2000 indices, axis 0": partial(gather_elements, SQUARE, 0),
+    "`GatherElements`, 2000 x 2000 indices, axis 1": partial(gather_elements, SQUARE, 1),
+    "small: `ScatterElements` add, 64 elements": partial(scatter_elements, (64,), (64,), 0, "add"),
+    "small: `ScatterND`, 64 elements": partial(scatter_nd, (8, 8), 64, 2, "none"),
+    "small: `GatherElements`, 64 elements": partial(gather_elements, (64,), 0),
+}
+
+if __name__ == "__main__":
+    print_table(f"ONNX Runtime {onnxruntime.__version__}, {THREADS} threads", WORKLOADS)

@@ -1,0 +1,68 @@
+// ConstantOfShape. tk has every type that the built-in kernel has, so nothing falls back.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <numeric>
+#include <optional>
+#include <span>
+
+#include <onnxruntime_cxx_api.h>
+
+#include <tk/tk.hpp>
+
+#include "host.hpp"
+
+namespace tk_onnxruntime {
+
+class ConstantOfShapeKernel {
+ public:
+  static constexpr const char* name = "ConstantOfShape";
+  static constexpr int first_version = 9;
+  static constexpr int last_version = 25;
+
+  explicit ConstantOfShapeKernel(const OrtKernelInfo* info) : host_(info), value_(read_value(info)) {}
+
+  bool compute(OrtKernelContext* context) const {
+    const Ort::KernelContext call(context);
+    const Ort::ConstValue input = call.GetInput(0);
+    require(!Tensor(input).shape.empty(), "the input of ConstantOfShape must not have rank 0");
+    const std::span shape(input.GetTensorData<std::int64_t>(), element_count(input));
+    Ort::UnownedValue output = call.GetOutput(0, shape.data(), shape.size());
+
+    // Flat, so that any rank will do.
+    const tk::TensorView out(output.GetTensorMutableRawData(), value_.dtype(), {element_count(output)});
+    const tk::Status status =
+        host_.with_options(context, [&](const tk::Options& options) { return tk::fill(out, value_, options); });
+    require(status.ok(), status.message());
+    return true;
+  }
+
+ private:
+  static void require(bool holds, const char* message) {
+    if (!holds) throw Ort::Exception(message, ORT_INVALID_ARGUMENT);
+  }
+
+  static std::size_t element_count(const OrtValue* tensor) {
+    const auto shape = Tensor(tensor).shape;
+    return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies<>());
+  }
+
+  static tk::Scalar read_value(const OrtKernelInfo* info) {
+    OrtValue* attribute = nullptr;
+    const Ort::Status found(
+        Ort::GetApi().KernelInfoGetAttribute_tensor(info, "value", Ort::AllocatorWithDefaultOptions(), &attribute));
+    if (!found.IsOK()) return 0.0F;
+    const Ort::Value value(attribute);
+    const std::optional<tk::DType> dtype = dtype_of(Tensor(value).type);
+    require(dtype && element_count(value) == 1,
+            "the value of ConstantOfShape must be one element, of a dtype that tk has");
+    return {value.GetTensorRawData(), *dtype};
+  }
+
+  Host host_;
+  tk::Scalar value_;
+};
+
+}  // namespace tk_onnxruntime

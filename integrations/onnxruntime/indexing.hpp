@@ -1,0 +1,157 @@
+// ScatterElements, ScatterND and GatherElements.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <onnxruntime_cxx_api.h>
+
+#include <tk/tk.hpp>
+
+#include "host.hpp"
+
+namespace tk_onnxruntime {
+
+/// Not every operator, nor every version of one, has each attribute.
+template <class T>
+T attribute_or(const OrtKernelInfo* info, const char* name, T otherwise) {
+  try {
+    return Ort::ConstKernelInfo(info).GetAttribute<T>(name);
+  } catch (const Ort::Exception&) {
+    return otherwise;
+  }
+}
+
+/// Empty for "none".
+inline std::optional<tk::Reduce> parse_reduction(const std::string& name) {
+  if (name == "add") return tk::Reduce::sum;
+  if (name == "mul") return tk::Reduce::prod;
+  if (name == "max") return tk::Reduce::amax;
+  if (name == "min") return tk::Reduce::amin;
+  if (name == "none") return std::nullopt;
+  throw Ort::Exception("reduction must be none, add, mul, max or min, not '" + name + "'", ORT_INVALID_GRAPH);
+}
+
+struct Attributes {
+  explicit Attributes(const OrtKernelInfo* info)
+      : axis(attribute_or<std::int64_t>(info, "axis", 0)),
+        reduction(attribute_or<std::string>(info, "reduction", "none")),
+        reduce(parse_reduction(reduction)) {}
+
+  std::int64_t axis;
+  std::string reduction;
+  std::optional<tk::Reduce> reduce;
+};
+
+// Each operator's `run` returns false for a call that the built-in should take.
+
+struct ScatterElements {
+  static constexpr const char* name = "ScatterElements";
+  static constexpr std::array type_constraints{"T", "Tind"};
+  static constexpr int last_version = 18;
+  static constexpr std::size_t inputs = 3;
+  static constexpr std::size_t output_shaped_like = 0;
+
+  /// tk accepts more updates than indices, and ONNX does not.
+  static bool run(const tk::TensorView& out, const tk::ConstTensorView& data, const tk::ConstTensorView& indices,
+                  const tk::ConstTensorView& updates, const Attributes& node, const tk::Options& options) {
+    if (indices.shape() != updates.shape() || !tk::copy(out, data, options).ok()) return false;
+    if (!node.reduce) return tk::scatter(out, node.axis, indices, updates, options).ok();
+    return tk::scatter_reduce(out, node.axis, indices, updates, *node.reduce, /*include_self=*/true, options).ok();
+  }
+};
+
+struct ScatterND {
+  static constexpr const char* name = "ScatterND";
+  static constexpr std::array type_constraints{"T"};
+  static constexpr int last_version = 18;
+  static constexpr std::size_t inputs = 3;
+  static constexpr std::size_t output_shaped_like = 0;
+
+  static bool run(const tk::TensorView& out, const tk::ConstTensorView& data, const tk::ConstTensorView& indices,
+                  const tk::ConstTensorView& updates, const Attributes& node, const tk::Options& options) {
+    // To tk, updates of rank 0 and of shape [1] are alike.
+    const std::int64_t depth = indices.shape()[indices.rank() - 1];
+    if (updates.rank() != indices.rank() - 1 + data.rank() - depth || !tk::copy(out, data, options).ok()) return false;
+    if (!node.reduce) return tk::scatter_nd(out, indices, updates, options).ok();
+    return tk::scatter_nd_reduce(out, indices, updates, *node.reduce, /*include_self=*/true, options).ok();
+  }
+};
+
+struct GatherElements {
+  static constexpr const char* name = "GatherElements";
+  static constexpr std::array type_constraints{"T", "Tind"};
+  static constexpr int last_version = 13;
+  static constexpr std::size_t inputs = 2;
+  static constexpr std::size_t output_shaped_like = 1;
+
+  static bool run(const tk::TensorView& out, const tk::ConstTensorView& data, const tk::ConstTensorView& indices,
+                  const Attributes& node, const tk::Options& options) {
+    return tk::gather(out, data, node.axis, indices, options).ok();
+  }
+};
+
+/// One node: tk first, then the built-in kernel, which has strings and ranks above 16, and words the errors.
+template <class Operator>
+class IndexingKernel {
+ public:
+  static constexpr const char* name = Operator::name;
+  static constexpr int first_version = 11;
+  static constexpr int last_version = Operator::last_version;
+
+  explicit IndexingKernel(const OrtKernelInfo* info) : host_(info), node_(info), built_in_(create_built_in(info)) {}
+
+  bool compute(OrtKernelContext* context) { return compute(context, std::make_index_sequence<Operator::inputs>()); }
+
+ private:
+  /// A built-in kernel ignores the attributes that it does not have.
+  Ort::Op create_built_in(const OrtKernelInfo* info) const {
+    const auto type_of = [&](std::size_t input) {
+      return Ort::ConstKernelInfo(info).GetInputTypeInfo(input).GetTensorTypeAndShapeInfo().GetElementType();
+    };
+    std::array constraints = Operator::type_constraints;
+    const std::array types{type_of(0), type_of(1)};
+    const std::array attributes{Ort::OpAttr("axis", &node_.axis, 1, ORT_OP_ATTR_INT),
+                                Ort::OpAttr("reduction", node_.reduction.c_str(),
+                                            static_cast<int>(node_.reduction.size()), ORT_OP_ATTR_STRING)};
+    return Ort::Op::Create(info, Operator::name, "", Operator::last_version, constraints.data(), types.data(),
+                           constraints.size(), attributes.data(), attributes.size(), Operator::inputs, 1);
+  }
+
+  /// To tk, rank 0 is shape [1] and empty indices pass with any shape; ONNX has neither rule.
+  static bool suits_tk(const Tensor& data, const Tensor& indices) {
+    const auto fits = [](const Tensor& tensor) { return !tensor.shape.empty() && tensor.shape.size() <= tk::max_rank; };
+    return dtype_of(data.type) && fits(data) && fits(indices) &&
+           std::find(indices.shape.begin(), indices.shape.end(), 0) == indices.shape.end();
+  }
+
+  template <std::size_t... input>
+  bool compute(OrtKernelContext* context, std::index_sequence<input...>) {
+    const Ort::KernelContext call(context);
+    const std::array inputs{Tensor{call.GetInput(input)}...};
+    const auto shape = inputs[Operator::output_shaped_like].shape;
+    Ort::UnownedValue output = call.GetOutput(0, shape.data(), shape.size());
+
+    const auto run = [&](const tk::Options& options) {
+      const tk::TensorView out(output.GetTensorMutableRawData(), dtype_of(inputs[0].type).value(), shape);
+      return Operator::run(out, inputs[input].view()..., node_, options);
+    };
+    if (suits_tk(inputs[0], inputs[1]) && host_.with_options(context, run)) return true;
+
+    const std::array<const OrtValue*, Operator::inputs> values{inputs[input].value...};
+    OrtValue* const outputs = output;
+    built_in_.Invoke(context, values.data(), values.size(), &outputs, 1);
+    return false;
+  }
+
+  Host host_;
+  Attributes node_;
+  Ort::Op built_in_;
+};
+
+}  // namespace tk_onnxruntime

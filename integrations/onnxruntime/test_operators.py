@@ -1,0 +1,207 @@
+"""The operators on the onnx package's node tests, and beside the built-in ones."""
+
+import contextlib
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+from tk_onnxruntime import LIBRARY, calls, make_model, one_node, session
+
+NODE_TESTS = Path(onnx.__file__).parent / "backend/test/data/node"
+PREFIXES = {
+    "ScatterElements": "test_scatter_elements",
+    "ScatterND": "test_scatternd",
+    "GatherElements": "test_gather_elements",
+    "ConstantOfShape": "test_constantofshape",
+}
+INDEXING = ["ScatterElements", "ScatterND", "GatherElements"]
+DTYPES = [
+    "bool",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+    "float16",
+    "float32",
+    "float64",
+]
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@contextlib.contextmanager
+def reaching_tk(op_type, count=1):
+    before = calls(op_type)
+    yield
+    assert calls(op_type) - before == count
+
+
+def assert_same(actual, expected):
+    for one, other in zip(actual, expected, strict=True):
+        np.testing.assert_array_equal(one, other, strict=True)
+
+
+def assert_as_built_in(op_type, model, inputs, count=1, threads=0):
+    with reaching_tk(op_type, 0):
+        # The built-in ScatterND lets threads race for a duplicate index.
+        expected = session(model, with_tk=False, threads=1).run(None, inputs)
+    with reaching_tk(op_type, count):
+        assert_same(session(model, with_tk=True, threads=threads).run(None, inputs), expected)
+
+
+def arguments(op_type, data, count, rng, index_dtype=np.int64):
+    """Inputs that index the first axis of `data` `count` times, from either end."""
+    shape = (count, *data.shape[1:])
+    indices = rng.integers(-len(data), len(data), (count, 1) if op_type == "ScatterND" else shape, dtype=index_dtype)
+    return (data, indices) if op_type == "GatherElements" else (data, indices, rng.choice(data.ravel(), shape))
+
+
+def test_each_operator_has_node_tests():
+    assert all(len(list(NODE_TESTS.glob(prefix + "*"))) >= 3 for prefix in PREFIXES.values())
+
+
+@pytest.mark.parametrize(
+    ("op_type", "name"),
+    [(op_type, case.name) for op_type, prefix in PREFIXES.items() for case in sorted(NODE_TESTS.glob(prefix + "*"))],
+)
+def test_node(op_type, name):
+    def tensors(pattern):
+        files = sorted((NODE_TESTS / name / "test_data_set_0").glob(pattern))
+        return [numpy_helper.to_array(onnx.load_tensor(file)) for file in files]
+
+    model = onnx.load(NODE_TESTS / name / "model.onnx")
+    inputs = dict(zip([each.name for each in model.graph.input], tensors("input_*"), strict=True))
+    with reaching_tk(op_type):
+        assert_same(session(model, with_tk=True).run(None, inputs), tensors("output_*"))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("op_type", INDEXING)
+def test_dtypes_and_reductions(op_type, dtype, rng):
+    inputs = arguments(op_type, rng.uniform(0, 3, (30, 7)).round(1).astype(dtype), 50, rng)
+    assert_as_built_in(op_type, *one_node(op_type, *inputs))
+    if op_type != "GatherElements":
+        for reduction in {"float16": [], "bool": ["add", "mul"]}.get(dtype, ["add", "mul", "max", "min"]):
+            assert_as_built_in(op_type, *one_node(op_type, *inputs, reduction=reduction))
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+@pytest.mark.parametrize("op_type", INDEXING)
+def test_large(op_type, threads, rng):
+    attributes = {} if op_type == "GatherElements" else {"reduction": "add"}
+    for shape, count in [((5000, 48), 30_000), ((300_000,), 1_000_000)]:
+        inputs = arguments(op_type, rng.random(shape, np.float32), count, rng)
+        assert_as_built_in(op_type, *one_node(op_type, *inputs, **attributes), threads=threads)
+
+
+@pytest.mark.parametrize("op_type", ["ScatterElements", "GatherElements"])
+def test_int32_indices_on_a_negative_axis(op_type, rng):
+    inputs = arguments(op_type, rng.random((6, 6)), 6, rng, np.int32)
+    assert_as_built_in(op_type, *one_node(op_type, *inputs, axis=-1))
+
+
+@pytest.mark.parametrize("op_type", INDEXING)
+def test_what_tk_lacks_goes_to_the_built_in(op_type, rng):
+    strings, rank_17 = np.array(["a", "bc", "def"], dtype=object), rng.random((3,) + (1,) * 16)
+    for data, count in [(strings, 4), (rank_17, 4), (rng.random(3), 0)]:
+        assert_as_built_in(op_type, *one_node(op_type, *arguments(op_type, data, count, rng)), count=0)
+
+
+@pytest.mark.parametrize(
+    ("op_type", "indices", "updates", "message"),
+    [
+        ("ScatterElements", [3], [1.0], "indices element out of data bounds"),
+        ("ScatterElements", [0], [1.0, 2.0], "Indices vs updates dimensions differs"),
+        ("ScatterElements", [[0]], [[1.0]], "Indices must have the same rank as Input"),
+        ("ScatterND", [[-4]], [1.0], "invalid indice found"),
+        ("ScatterND", [[0]], [1.0, 2.0], "updates tensor should have shape"),
+        ("ScatterND", [[0]], 1.0, "updates tensor should have shape"),
+        ("ScatterND", [0], [1.0], "updates tensor should have shape"),
+        ("GatherElements", [3], None, "Out of range value in index tensor"),
+    ],
+)
+def test_errors_are_the_built_ins(op_type, indices, updates, message):
+    model, inputs = one_node(op_type, *(np.array(each) for each in ([0.0] * 3, indices, updates) if each is not None))
+    for with_tk in (False, True):
+        with reaching_tk(op_type, 0), pytest.raises(Exception, match=message):
+            session(model, with_tk).run(None, inputs)
+
+
+def test_bad_settings_are_named():
+    data, indices = np.zeros(1), np.zeros(1, np.int64)
+    with pytest.raises(Exception, match="not 'mean'"):
+        session(one_node("ScatterElements", data, indices, data, reduction="mean")[0], with_tk=True)
+    with pytest.raises(Exception, match=r"tk\.threads must be a positive integer, not '2x'"):
+        session(one_node("GatherElements", data, indices)[0], with_tk=True, **{"tk.threads": "2x"})
+
+
+@pytest.mark.parametrize(
+    ("data", "updates", "reduction", "expected"),
+    [
+        (np.float32([np.nan, 1]), [2, np.nan], "max", [np.nan, np.nan]),
+        (np.float16([2048, 0]), [2, 1], "add", [2050, 1]),
+        (np.bool_([False, True]), [True, False], "min", [False, False]),
+    ],
+)
+def test_where_tk_goes_beyond_the_built_in(data, updates, reduction, expected):
+    model, inputs = one_node("ScatterElements", data, np.arange(2), np.array(updates, data.dtype), reduction=reduction)
+    assert_same(session(model, with_tk=True).run(None, inputs), [np.array(expected, data.dtype)])
+
+
+@pytest.mark.parametrize("opset", [11, 13, 18, 23])
+@pytest.mark.parametrize("shape", [[5, 4], ["rows", 4], [None, None], None], ids=str)
+@pytest.mark.parametrize("op_type", INDEXING)
+def test_shapes_and_types_flow_through_a_graph(op_type, shape, opset, rng):
+    _, inputs = one_node(op_type, *arguments(op_type, rng.random((5, 4), np.float32), 5, rng))
+    nodes = [
+        helper.make_node("Neg", ["data"], ["negated"]),
+        helper.make_node(op_type, ["negated", *list(inputs)[1:]], ["indexed"]),
+        helper.make_node("Add", ["indexed", "negated"], ["sum"]),
+        helper.make_node("Transpose", ["sum"], ["output"], perm=[1, 0]),
+    ]
+    shapes = {"data": shape} if op_type == "ScatterND" else dict.fromkeys(inputs, shape)
+    model = make_model(nodes, inputs, shapes, opset)
+    assert_as_built_in(op_type, model, inputs)
+    (expected,), (actual,) = (session(model, with_tk).get_outputs() for with_tk in (False, True))
+    assert (actual.type, actual.shape) == (expected.type, expected.shape)
+
+
+@pytest.mark.parametrize("op_type", INDEXING)
+def test_constant_inputs_are_folded(op_type, rng):
+    model, inputs = one_node(op_type, *arguments(op_type, rng.random((5, 4)), 3, rng))
+    model.graph.initializer.extend(numpy_helper.from_array(array, name) for name, array in inputs.items())
+    del model.graph.input[:]
+    assert_as_built_in(op_type, model, {}, count=0)
+
+
+@pytest.mark.parametrize(("dtype", "opset"), [*((dtype, 9) for dtype in DTYPES), ("float32", 20), ("float32", 25)])
+def test_constant_of_shape(dtype, opset):
+    node = helper.make_node("ConstantOfShape", ["shape"], ["output"], value=numpy_helper.from_array(np.ones(1, dtype)))
+    for shape in ([], [300, 1000], [2] + [1] * 16):
+        inputs = {"shape": np.array(shape, np.int64)}
+        assert_as_built_in("ConstantOfShape", make_model([node], inputs, opset=opset), inputs)
+
+
+def test_constant_of_shape_without_a_value_and_with_a_bad_shape():
+    model, _ = one_node("ConstantOfShape", np.array([2, 3]))
+    run = session(model, with_tk=True).run
+    with reaching_tk("ConstantOfShape"):
+        assert_same(run(None, {"data": np.array([2, 3])}), [np.zeros((2, 3), np.float32)])
+        with pytest.raises(Exception, match="ConstantOfShape node"):
+            run(None, {"data": np.array([2, -3])})
+
+
+def test_exports_nothing_of_tk():
+    symbols = subprocess.check_output(["nm", "--dynamic", "--defined-only", "--demangle", LIBRARY], text=True)
+    assert re.findall(r"\btk(?:::|_)\w+", symbols) == ["tk_onnxruntime_calls"]
