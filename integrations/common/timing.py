@@ -9,9 +9,11 @@ Call = Callable[[], object]
 # Gets a workload ready to run with tk or without, and returns the call to time.
 Workload = Callable[[bool], Call]
 
-TURNS = 7
+# A workload takes at least this many turns, and more until this much time has passed.
+MIN_TURNS = 5
+WORKLOAD_SECONDS = 0.6
 # A turn repeats a short call for this long, so that the clock's own cost vanishes.
-TURN_SECONDS = 0.02
+TURN_SECONDS = 0.002
 
 
 def seconds_per_call(call: Call, repeats: int) -> float:
@@ -22,8 +24,9 @@ def seconds_per_call(call: Call, repeats: int) -> float:
 
 
 def repeats_for(call: Call) -> int:
-    """How many calls fill a turn. Finding out warms up caches and thread pools."""
+    """How many calls fill a turn, once caches and thread pools are warm."""
     repeats = 1
+    call()
     while seconds_per_call(call, repeats) * repeats < TURN_SECONDS:
         repeats *= 2
     return repeats
@@ -33,7 +36,8 @@ def median_times(workload: Workload) -> tuple[float, float]:
     """Seconds for one call without tk, and with it."""
     repeats = {with_tk: repeats_for(workload(with_tk)) for with_tk in (False, True)}
     times: dict[bool, list[float]] = {False: [], True: []}
-    for _ in range(TURNS):
+    deadline = time.perf_counter() + WORKLOAD_SECONDS
+    while len(times[True]) < MIN_TURNS or time.perf_counter() < deadline:
         for with_tk, samples in times.items():
             samples.append(seconds_per_call(workload(with_tk), repeats[with_tk]))
     return statistics.median(times[False]), statistics.median(times[True])
@@ -44,7 +48,7 @@ def duration(seconds: float) -> str:
 
 
 def print_table(host: str, workloads: Mapping[str, Callable[[], Workload]]) -> None:
-    """Prints a Markdown row for each workload whose name holds the program's argument, or for all."""
+    """Prints a Markdown row for each workload whose name holds all of the program's arguments."""
     print(f"| Call | {host} | with tk | Speed-up |\n|---|--:|--:|--:|")
     for name, make in workloads.items():
         if all(word in name for word in sys.argv[1:]):

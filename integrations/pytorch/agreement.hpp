@@ -1,0 +1,69 @@
+// Where tk gives what PyTorch's own kernels give. Calls that tk refuses need no rule here: they fall back anyway.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <functional>
+#include <limits>
+
+#include <ATen/core/Tensor.h>
+
+#include <tk/reduce.hpp>
+
+namespace tk_pytorch {
+
+/// tk reads an input as it was before the call, where PyTorch raises an error or reads what it has just written.
+inline bool may_share_memory(const at::Tensor& a, const at::Tensor& b) {
+  const auto starts_before_end_of = [](const at::Storage& first, const at::Storage& second) {
+    return std::less<>()(static_cast<const char*>(first.data()),
+                         static_cast<const char*>(second.data()) + second.nbytes());
+  };
+  return starts_before_end_of(a.storage(), b.storage()) && starts_before_end_of(b.storage(), a.storage());
+}
+
+/// tk takes -0.5 for a uint8 and 1 + 0i for a float, where PyTorch may raise an error. And PyTorch may round an integer
+/// to a double on its way to a narrower float.
+inline bool conversion_agrees(const at::Tensor& self, const at::Scalar& value) {
+  if (value.isSymbolic()) return false;
+  if (value.isComplex()) return self.is_complex();
+  const double number = value.toDouble();
+  if (at::isIntegralType(self.scalar_type(), /*includeBool=*/false)) return std::trunc(number) == number;
+  return value.isFloatingPoint() || std::abs(number) < 0x1p53;
+}
+
+/// PyTorch's shortcut for a broadcast index cannot read int32.
+inline bool index_agrees(const at::Tensor& index) {
+  if (index.scalar_type() != at::kInt) return true;
+  for (std::int64_t axis = 0; axis < index.dim(); ++axis) {
+    if (index.stride(axis) == 0 && index.size(axis) > 1) return false;
+  }
+  return true;
+}
+
+/// True after `torch.set_flush_denormal(True)`, which tk's arithmetic does not follow.
+inline bool flushes_denormals() {
+  const volatile float denormal = std::numeric_limits<float>::denorm_min();
+  return denormal == 0;
+}
+
+/// For the scatter family, with up to `updates` updates for one destination.
+inline bool scatter_reduction_agrees(const at::Tensor& self, tk::Reduce reduce, std::int64_t updates) {
+  if (flushes_denormals()) return false;
+  if (reduce == tk::Reduce::mean) {
+    // PyTorch keeps the sum and the count in the tensor's own dtype, and a float stops counting at 2^24.
+    constexpr std::int64_t float_count_limit = std::int64_t{1} << std::numeric_limits<float>::digits;
+    return self.scalar_type() == at::kDouble || (self.scalar_type() == at::kFloat && updates < float_count_limit);
+  }
+  // Whether PyTorch fuses the multiplications of a complex product is up to its compiler.
+  return !(self.is_complex() && reduce == tk::Reduce::prod);
+}
+
+/// For index_add and index_reduce, which in PyTorch round a 16-bit float at every step, multiply a complex number by
+/// alpha even if that is 1, and refuse some bool tensors.
+inline bool slice_reduction_agrees(const at::Tensor& self, tk::Reduce reduce, std::int64_t updates) {
+  const bool rounds = reduce != tk::Reduce::amax && reduce != tk::Reduce::amin;
+  if (rounds && at::isReducedFloatingType(self.scalar_type())) return false;
+  return !self.is_complex() && self.scalar_type() != at::kBool && scatter_reduction_agrees(self, reduce, updates);
+}
+
+}  // namespace tk_pytorch

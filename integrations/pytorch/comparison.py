@@ -1,0 +1,81 @@
+"""For the tests: runs a call on stock PyTorch and on tk, and holds the two outcomes to each other."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import tk_pytorch
+import torch
+from torch import Tensor
+
+
+@dataclass
+class Outcome:
+    result: Tensor | None = None
+    error: tuple[type, str] | None = None
+    calls: int = 0
+
+
+def run(operator: str, call: Callable[..., Tensor], arguments: tuple[object, ...]) -> Outcome:
+    """Works on a deep copy, which keeps the arguments' strides and the memory that they share."""
+    outcome = Outcome()
+    copies = copy.deepcopy(arguments)
+    before = tk_pytorch.calls(operator)
+    try:
+        outcome.result = call(*copies)
+    except (RuntimeError, IndexError, ValueError, TypeError) as error:
+        outcome.error = type(error), str(error)
+    outcome.calls = tk_pytorch.calls(operator) - before
+    return outcome
+
+
+def signs(tensor: Tensor) -> Tensor:
+    parts = torch.view_as_real(tensor.resolve_conj()) if tensor.is_complex() else tensor
+    return parts.signbit() & ~parts.isnan()
+
+
+def compare(operator: str, call: Callable[..., Tensor], *arguments: object, ties: bool = False) -> Outcome:
+    """Asserts the same error, or the same values and layout; with `ties`, +0 equals -0. Returns tk's outcome."""
+    with tk_pytorch.stock():
+        expected = run(operator, call, arguments)
+    actual = run(operator, call, arguments)
+    assert expected.calls == 0
+    assert actual.error == expected.error
+    if actual.result is not None and expected.result is not None:
+        with tk_pytorch.stock():
+            torch.testing.assert_close(
+                actual.result, expected.result, rtol=0, atol=0, equal_nan=True, check_stride=True
+            )
+            if not ties and (actual.result.is_floating_point() or actual.result.is_complex()):
+                assert torch.equal(signs(actual.result), signs(expected.result))
+    return actual
+
+
+def on_tk(operator: str, call: Callable[..., Tensor], *arguments: object, ties: bool = False) -> None:
+    outcome = compare(operator, call, *arguments, ties=ties)
+    assert (outcome.error, outcome.calls) == (None, 1)
+
+
+def falls_back(operator: str, call: Callable[..., Tensor], *arguments: object) -> None:
+    outcome = compare(operator, call, *arguments)
+    assert (outcome.error, outcome.calls) == (None, 0)
+
+
+def refused(operator: str, call: Callable[..., Tensor], *arguments: object) -> None:
+    outcome = compare(operator, call, *arguments)
+    assert outcome.error is not None
+    assert outcome.calls == 0
+
+
+def should_serve(operator: str, reduce: str | None, dtype: torch.dtype) -> bool:
+    """The dtypes that docs/integrating.md promises."""
+    if dtype in (torch.uint16, torch.uint32, torch.uint64, torch.complex32) or "float8" in str(dtype):
+        return False
+    if operator in ("index_add", "index_reduce"):
+        if dtype.is_complex or dtype == torch.bool:
+            return False
+        if dtype in (torch.float16, torch.bfloat16):
+            return reduce in ("amax", "amin")
+    if reduce == "mean":
+        return dtype in (torch.float32, torch.float64)
+    return not (dtype.is_complex and reduce in ("prod", "multiply", "amax", "amin"))

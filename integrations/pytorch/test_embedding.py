@@ -1,0 +1,108 @@
+"""The library as a guest: PyTorch's threads, memory, autograd and distributed engine."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import tk_pytorch
+import torch
+from comparison import on_tk
+
+EXAMPLE = [str(Path(__file__).with_name("graph_network.py")), "--nodes=2000", "--edges=40000", "--steps=4"]
+
+
+def output_of(*command, **environment):
+    return subprocess.run(command, env=os.environ | environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+@pytest.fixture
+def large_scatter():
+    src = torch.rand(200_000, 64)
+    return torch.zeros(100_000, 64), 0, torch.randint(100_000, (200_000, 1)).expand_as(src), src
+
+
+@pytest.fixture
+def set_threads():
+    before = torch.get_num_threads()
+    yield torch.set_num_threads
+    torch.set_num_threads(before)
+
+
+def test_stock_means_pytorchs_own_kernel():
+    def cpu_kernel():
+        return re.search(r"^CPU: .*", torch._C._dispatch_dump("aten::scatter_add_"), re.MULTILINE)[0]
+
+    assert "library.cpp" in cpu_kernel()
+    with tk_pytorch.stock():
+        assert "RegisterCPU" in cpu_kernel()
+
+
+def test_an_unknown_operator_has_no_count():
+    with pytest.raises(ValueError, match="no operator named 'scater'"):
+        tk_pytorch.calls("scater")
+
+
+def test_exports_nothing_of_tk():
+    symbols = output_of("nm", "--dynamic", "--defined-only", "--demangle", tk_pytorch.LIBRARY)
+    assert not re.search(r"\btk(::|_)", symbols)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_runs_on_pytorchs_threads(large_scatter, set_threads, threads):
+    set_threads(threads)
+    on_tk("scatter_add", torch.scatter_add, *large_scatter)
+
+
+def test_brings_no_thread_pool_of_its_own(large_scatter):
+    with tk_pytorch.stock():
+        torch.scatter_add(*large_scatter)
+    threads = set(Path("/proc/self/task").iterdir())
+    on_tk("scatter_add", torch.scatter_add, *large_scatter)
+    assert set(Path("/proc/self/task").iterdir()) <= threads
+    assert len(set(re.findall(r"/\S*/lib[gi]?omp\S*", Path("/proc/self/maps").read_text()))) == 1
+    assert "GOMP_parallel" in output_of("nm", "--dynamic", "--undefined-only", tk_pytorch.LIBRARY)
+
+
+def test_scratch_comes_from_pytorchs_allocator():
+    # A mean needs counts.
+    x, index, src = torch.zeros(100_000), torch.randint(100_000, (400_000,)), torch.rand(400_000)
+    before = tk_pytorch.calls("scatter_reduce")
+    with torch.autograd.profiler.profile(profile_memory=True) as profile:
+        x.scatter_reduce_(0, index, src, "mean")
+    assert tk_pytorch.calls("scatter_reduce") == before + 1
+    changes = [event.nbytes() for event in profile.kineto_results.events() if event.name() == "[memory]"]
+    assert max(changes) > 0
+    assert sum(changes) == 0
+
+
+def test_a_write_to_a_lazy_clone_leaves_the_original():
+    original = torch.zeros(3)
+    on_tk("fill", lambda: original._lazy_clone().fill_(1))
+    assert original.tolist() == [0, 0, 0]
+
+
+def test_autograd_notices_a_write_to_a_saved_tensor():
+    result = torch.rand(3, requires_grad=True).exp()
+    result.scatter_add_(0, torch.tensor([0]), torch.ones(1))
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        result.sum().backward()
+
+
+def losses_of(output):
+    assert re.search(r"calls on tk: index_select 8, scatter_add 8, index_add 8, gather 8", output)
+    stock, with_tk = zip(*re.findall(r"^loss \d+ +(\S+) +(\S+)$", output, re.MULTILINE), strict=True)
+    assert stock == with_tk
+    return [float(loss) for loss in with_tk]
+
+
+def test_example_alone_and_on_two_ranks():
+    alone = losses_of(output_of(sys.executable, *EXAMPLE))
+    assert alone[-1] < alone[0]
+
+    rendezvous = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    sharded = output_of("torchrun", "--nproc-per-node=2", *rendezvous, *EXAMPLE, GLOO_SOCKET_IFNAME="lo")
+    assert "20000 of them on rank 0 of 2" in sharded
+    assert losses_of(sharded) == pytest.approx(alone, rel=1e-4)
