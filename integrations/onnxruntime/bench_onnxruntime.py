@@ -1,20 +1,24 @@
-"""Times one-node models with the built-in operator and with tk. Data is float32 and indices are random int64."""
+"""Times models with the built-in operators and with tk. Data is float32 and indices are random int64."""
 
 import os
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+import onnx
 import onnxruntime
 from timing import Workload, print_table
-from tk_onnxruntime import one_node, session
+from tk_onnxruntime import chain, one_node, session
 
 THREADS = len(os.sched_getaffinity(0))
 rng = np.random.default_rng(0)
 
 
 def timed(op_type: str, *arrays: np.ndarray, **attributes: object) -> Workload:
-    model, inputs = one_node(op_type, *arrays, **attributes)
+    return timed_model(*one_node(op_type, *arrays, **attributes))
+
+
+def timed_model(model: onnx.ModelProto, inputs: dict[str, np.ndarray]) -> Workload:
     # Each session has a pool, and the idle one's spinning would take a core from the other.
     config = {"session.force_spinning_stop": "1"}
     sessions = {with_tk: session(model, with_tk, THREADS, **config) for with_tk in (False, True)}
@@ -44,6 +48,16 @@ def gather_elements(shape: tuple[int, ...], axis: int) -> Workload:
     return timed("GatherElements", floats(*shape), rng.integers(shape[axis], size=shape), axis=axis)
 
 
+def scatter_chain(op_type: str) -> Workload:
+    indices = rng.integers(50_000, size=(16, 1 if op_type == "ScatterND" else 64))
+    inputs = {"data": floats(50_000, 64), "indices": indices, "updates": floats(16, 64)}
+    return timed_model(chain(op_type, 8, inputs), inputs)
+
+
+def constant_of_shape(count: int) -> Workload:
+    return timed("ConstantOfShape", np.array([count]), value=onnx.numpy_helper.from_array(np.float32([1.5])))
+
+
 SQUARE = (2000, 2000)
 WORKLOADS: dict[str, Callable[[], Workload]] = {
     "`ScatterElements` add, 200k rows of 64 into 50k": partial(scatter_rows, 50_000, 200_000, 64, "add"),
@@ -55,6 +69,9 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
     "`ScatterND`, 1M elements into 2000 x 2000": partial(scatter_nd, SQUARE, 1_000_000, 2, "none"),
     "`GatherElements`, 2000 x 2000 indices, axis 0": partial(gather_elements, SQUARE, 0),
     "`GatherElements`, 2000 x 2000 indices, axis 1": partial(gather_elements, SQUARE, 1),
+    "a chain of 8 `ScatterElements`, 16 rows of 64 into 50k": partial(scatter_chain, "ScatterElements"),
+    "a chain of 8 `ScatterND`, 16 rows of 64 into 50k": partial(scatter_chain, "ScatterND"),
+    "`ConstantOfShape`, 16M elements": partial(constant_of_shape, 16_000_000),
     "small: `ScatterElements` add, 64 elements": partial(scatter_elements, (64,), (64,), 0, "add"),
     "small: `ScatterND`, 64 elements": partial(scatter_nd, (8, 8), 64, 2, "none"),
     "small: `GatherElements`, 64 elements": partial(gather_elements, (64,), 0),

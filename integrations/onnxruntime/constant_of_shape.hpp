@@ -21,6 +21,7 @@ class ConstantOfShapeKernel {
   static constexpr const char* name = "ConstantOfShape";
   static constexpr int first_version = 9;
   static constexpr int last_version = 25;
+  static constexpr bool may_work_in_place = false;
 
   explicit ConstantOfShapeKernel(const OrtKernelInfo* info) : host_(info), value_(read_value(info)) {}
 

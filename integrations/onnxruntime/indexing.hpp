@@ -48,6 +48,11 @@ struct Attributes {
   std::optional<tk::Reduce> reduce;
 };
 
+/// The session may have given the output the memory of `data`.
+inline bool start_from(const tk::TensorView& out, const tk::ConstTensorView& data, const tk::Options& options) {
+  return out.data() == data.data() || tk::copy(out, data, options).ok();
+}
+
 // Each operator's `run` returns false for a call that the built-in should take.
 
 struct ScatterElements {
@@ -60,7 +65,7 @@ struct ScatterElements {
   /// tk accepts more updates than indices, and ONNX does not.
   static bool run(const tk::TensorView& out, const tk::ConstTensorView& data, const tk::ConstTensorView& indices,
                   const tk::ConstTensorView& updates, const Attributes& node, const tk::Options& options) {
-    if (indices.shape() != updates.shape() || !tk::copy(out, data, options).ok()) return false;
+    if (indices.shape() != updates.shape() || !start_from(out, data, options)) return false;
     if (!node.reduce) return tk::scatter(out, node.axis, indices, updates, options).ok();
     return tk::scatter_reduce(out, node.axis, indices, updates, *node.reduce, /*include_self=*/true, options).ok();
   }
@@ -77,7 +82,7 @@ struct ScatterND {
                   const tk::ConstTensorView& updates, const Attributes& node, const tk::Options& options) {
     // To tk, updates of rank 0 and of shape [1] are alike.
     const std::int64_t depth = indices.shape()[indices.rank() - 1];
-    if (updates.rank() != indices.rank() - 1 + data.rank() - depth || !tk::copy(out, data, options).ok()) return false;
+    if (updates.rank() != indices.rank() - 1 + data.rank() - depth || !start_from(out, data, options)) return false;
     if (!node.reduce) return tk::scatter_nd(out, indices, updates, options).ok();
     return tk::scatter_nd_reduce(out, indices, updates, *node.reduce, /*include_self=*/true, options).ok();
   }
@@ -103,6 +108,7 @@ class IndexingKernel {
   static constexpr const char* name = Operator::name;
   static constexpr int first_version = 11;
   static constexpr int last_version = Operator::last_version;
+  static constexpr bool may_work_in_place = Operator::output_shaped_like == 0;
 
   explicit IndexingKernel(const OrtKernelInfo* info) : host_(info), node_(info), built_in_(create_built_in(info)) {}
 

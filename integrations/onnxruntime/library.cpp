@@ -45,6 +45,15 @@ struct CustomOp : Ort::CustomOpBase<CustomOp<Kernel>, Counted<Kernel>, /*WithSta
   CustomOp(int first_version, int last_version) {
     this->start_ver_ = first_version;
     this->end_ver_ = last_version;
+    if constexpr (Kernel::may_work_in_place) {
+      // Output 0 may take the memory of input 0, if no later node reads that.
+      this->GetMayInplace = [](int** inputs, int** outputs) -> std::size_t {
+        static int first = 0;
+        *inputs = *outputs = &first;
+        return 1;
+      };
+      this->ReleaseMayInplace = [](int*, int*) {};
+    }
   }
 
   static const char* GetName() { return Kernel::name; }

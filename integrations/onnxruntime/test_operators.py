@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
-from tk_onnxruntime import LIBRARY, calls, make_model, one_node, session
+from tk_onnxruntime import LIBRARY, calls, chain, make_model, one_node, session
 
 NODE_TESTS = Path(onnx.__file__).parent / "backend/test/data/node"
 PREFIXES = {
@@ -175,6 +175,14 @@ def test_shapes_and_types_flow_through_a_graph(op_type, shape, opset, rng):
     assert_as_built_in(op_type, model, inputs)
     (expected,), (actual,) = (session(model, with_tk).get_outputs() for with_tk in (False, True))
     assert (actual.type, actual.shape) == (expected.type, expected.shape)
+
+
+@pytest.mark.parametrize("op_type", ["ScatterElements", "ScatterND"])
+def test_a_chain_works_in_place_but_not_on_the_models_input(op_type, rng):
+    data = rng.random((50, 4))
+    _, inputs = one_node(op_type, *arguments(op_type, data.copy(), 30, rng))
+    assert_as_built_in(op_type, chain(op_type, 4, inputs, reduction="add"), inputs, count=4)
+    assert_same([inputs["data"]], [data])
 
 
 @pytest.mark.parametrize("op_type", INDEXING)

@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -48,7 +49,15 @@ def make_model(
     return helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", opset)])
 
 
+def chain(op_type: str, length: int, inputs: Mapping[str, np.ndarray], **attributes: object) -> onnx.ModelProto:
+    """Each node's output is the data of the next."""
+    data, *others = inputs
+    names = [data, *(f"step{step}" for step in range(length))]
+    nodes = [helper.make_node(op_type, [before, *others], [after], **attributes) for before, after in pairwise(names)]
+    return make_model(nodes, inputs)
+
+
 def one_node(op_type: str, *arrays: np.ndarray, **attributes: object) -> tuple[onnx.ModelProto, dict[str, np.ndarray]]:
     """A model of one node, and its inputs by name."""
     inputs = dict(zip(("data", "indices", "updates"), arrays, strict=False))
-    return make_model([helper.make_node(op_type, list(inputs), ["output"], **attributes)], inputs), inputs
+    return chain(op_type, 1, inputs, **attributes), inputs
