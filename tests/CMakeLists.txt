@@ -50,6 +50,8 @@ foreach(isa IN LISTS isas)
 endforeach()
 
 if(TK_BUILD_FUZZER)
+  # The library's coverage is what should guide it, and tracing the reference would take most of its time.
+  target_compile_options(tk_test_support PUBLIC -fno-sanitize=fuzzer-no-link)
   add_executable(tk_fuzz fuzz/fuzz.cpp)
   target_link_libraries(tk_fuzz PRIVATE tk_test_support)
   target_link_options(tk_fuzz PRIVATE -fsanitize=fuzzer)
