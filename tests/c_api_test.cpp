@@ -34,7 +34,7 @@ TEST_CASE("a view of a DLTensor has its dtype, shape, strides and address") {
 
 TEST_CASE("null strides mean row-major, byte_offset counts, and an axis of size 1 has any stride") {
   const Tensor whole = tensor(f32, {8}, {0});
-  const Tensor matrix = whole.as_strided({3, 2}, {});
+  const Tensor matrix = whole.as_strided({3, 2}, {0, 0});
   const Tensor row = tensor(i32, {1}).as_strided({1}, {-INT64_MAX});
   Arguments good;
   DLTensor self = to_dlpack(matrix);

@@ -99,6 +99,15 @@ tk_status run_c(const Call& call, const Host& host) {
   return status;
 }
 
+bool is_row_major(const Tensor& tensor) {
+  std::uint64_t stride = 1;  // unsigned, since the shape may be one that overflows
+  for (std::int64_t axis = tensor.rank() - 1; axis >= 0; --axis) {
+    if (static_cast<std::uint64_t>(tensor.strides[axis]) != stride) return false;
+    stride *= static_cast<std::uint64_t>(tensor.shape[axis]);
+  }
+  return true;
+}
+
 std::uint8_t dlpack_code(DType dtype) {
   constexpr std::uint8_t dlpack_bool = 6;
   if (size_of(dtype) == 0) return kDLOpaqueHandle;
@@ -208,11 +217,15 @@ infer::Result infer_result(const Call& call) {
 DLTensor to_dlpack(const Tensor& tensor) {
   DLTensor result{};
   result.data = tensor.data;
+  if (tensor.data != nullptr && tensor.memory.block != nullptr) {
+    result.data = tensor.memory.block.get();
+    result.byte_offset = static_cast<std::uint64_t>(tensor.data - tensor.memory.block.get());
+  }
   result.device = {kDLCPU, 0};
   result.ndim = static_cast<int>(tensor.rank());
   result.dtype = {dlpack_code(tensor.dtype), static_cast<std::uint8_t>(8 * size_of(tensor.dtype)), 1};
   result.shape = const_cast<std::int64_t*>(tensor.shape.data());
-  result.strides = const_cast<std::int64_t*>(tensor.strides.data());
+  result.strides = is_row_major(tensor) ? nullptr : const_cast<std::int64_t*>(tensor.strides.data());
   return result;
 }
 
