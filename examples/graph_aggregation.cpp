@@ -68,7 +68,7 @@ void aggregate_with_loop(std::vector<float>& features, const Graph& graph, tk::R
 
 template <class Work>
 double best_milliseconds(Work work) {
-  double best = infinity;
+  double best = std::numeric_limits<double>::max();
   for (int run = 0; run < 3; ++run) {
     const auto start = std::chrono::steady_clock::now();
     work();
