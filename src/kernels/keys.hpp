@@ -50,7 +50,7 @@ template <class Body>
 /// A core that does not let loads pass stores with unknown addresses (after a few collisions, or always, as a defence
 /// against Spectre) would wait for each key in turn. Loading several before the first store is over twice as fast
 /// there.
-inline constexpr int key_group = 4;
+inline constexpr int64_t key_group = 4;
 
 /// Goes down the first column: body(row, keys...) gets the resolved keys of one row or of `key_group` rows.
 /// Strays are skipped, and then it returns false.

@@ -8,12 +8,12 @@ namespace tk {
 
 using namespace ops;
 
-Status fill(const TensorView& self_view, const Scalar& scalar, const Options& options) noexcept {
+Status fill(const TensorView& self_view, const Scalar& value, const Options& options) noexcept {
   Status status;
   const Checks check("fill", status);
   Tensor self("self", self_view);
-  Value value;
-  if (!(check.options(options) && check.tensor(self) && convert(check, scalar, self.dtype, value)) || self.empty())
+  Value converted;
+  if (!(check.options(options) && check.tensor(self) && convert(check, value, self.dtype, converted)) || self.empty())
     return status;
 
   // The order does not matter, so a broadcast axis is dropped and a reversed one turned round.
@@ -26,17 +26,18 @@ Status fill(const TensorView& self_view, const Scalar& scalar, const Options& op
   }
   // Tasks must not write the same element, not even with the same value.
   const bool one_thread = axes.size() > 1 && may_overlap_itself(self, /*ignoring_broadcast=*/true);
-  schedule::copy(first, value.bytes, self.element_bytes(), axes,
+  schedule::copy(first, converted.bytes, self.element_bytes(), axes,
                  schedule::Threads(one_thread ? Options{.max_threads = 1} : options));
   return status;
 }
 
-infer::Result infer::fill(DType dtype, const Dims& shape, const Scalar& scalar) noexcept {
+infer::Result infer::fill(DType dtype, const Dims& shape, const Scalar& value) noexcept {
   Result result;
   const Checks check("fill", result.status);
   const Type self{dtype, shape};
-  Value value;
-  if (check.type({"self", self}) && convert(check, scalar, dtype, value)) describe_result(result, check, dtype, shape);
+  Value converted;
+  if (check.type({"self", self}) && convert(check, value, dtype, converted))
+    describe_result(result, check, dtype, shape);
   return result;
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "kernels/keys.hpp"
 #include "schedule/copy.hpp"
@@ -43,7 +44,7 @@ Cut cut_before(const Work& work, const Order& order, int64_t tasks, int64_t task
     const int64_t granule = cache_line / work.element_bytes;
     const int64_t granules = divide_up(work.across.extent, granule);
     const double part = static_cast<double>(within - run.begin) / static_cast<double>(run.size());
-    column = std::min(granule * static_cast<int64_t>(part * static_cast<double>(granules) + 0.5), work.across.extent);
+    column = std::min<int64_t>(granule * std::lround(part * static_cast<double>(granules)), work.across.extent);
   }
   return {{ideal - within + run.begin, ideal - within + run.end}, column};
 }
