@@ -86,6 +86,10 @@ TEST_CASE("16-bit floats accumulate in float32 and round once, to even") {
 TEST_CASE("a mean counts an included self, and divides truly") {
   CHECK(outcome(with_self(into_one(Reduce::mean, f32, {1, 2}, 2, 12))) == "5");
   CHECK(outcome(into_one(Reduce::mean, f64, {1}, 49)) == "1");  // 49 * (1.0 / 49) is less than 1
+  // So is 41 * (1.0F / 41), here in the lanes of a vector.
+  const Tensor ones = tensor(f32, {41, 16}, {1});
+  CHECK(outcome({Op::index_reduce, tensor(f32, {1, 16}, {0}), 0, tensor(i64, {41}, {0}), ones, Reduce::mean, false}) ==
+        values_of(tensor(f32, {16}, {1})));
   CHECK(outcome(into_one(Reduce::mean, c64, {Complex(infinity, 2), Complex(1, 4)})) == "(inf, 3)");
 }
 

@@ -74,6 +74,16 @@ template <class T>
   }
 }
 
+/// A true division, by the compiler's own operator on registers: on NEON, xsimd multiplies by an estimated reciprocal.
+template <class V>
+[[gnu::always_inline]] inline V divide(const V& a, const V& b) {
+  if constexpr (xsimd::is_batch<V>::value) {
+    return static_cast<typename V::register_type>(a) / static_cast<typename V::register_type>(b);
+  } else {
+    return a / b;
+  }
+}
+
 /// Stores around the caches, to an aligned address. `end_streaming` must follow before another thread reads.
 inline void stream(std::byte* to, Batch<std::uint8_t> value) {
 #if defined(__AVX512BW__)

@@ -77,7 +77,7 @@ struct Mean : Reduction<T> {
       const Int128 quotient = narrow == sum ? narrow / count : sum / count;  // the wide division is a library call
       return quotient - (!rule.truncate && quotient * count > sum);
     } else {
-      return sum / V(static_cast<Accumulator>(count));
+      return divide(sum, V(static_cast<Accumulator>(count)));
     }
   }
 };
