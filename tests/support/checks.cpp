@@ -107,7 +107,14 @@ std::string faults_short_of_memory(const Trial& trial) {
 std::string faults_beside_guard_pages(const Call& call) {
   TestExecutor executor(TestExecutor::Kind::shuffled, 3);
   Call guarded = call;
-  for (Tensor* tensor : tensors_of(guarded)) tensor->memory = mapped_memory(tensor->footprint() + 1);
+  // Kept from call to call while they are about the right size, since mapping is slow under an emulator.
+  static std::array<Memory, 4> regions;
+  Memory* region = regions.data();
+  for (Tensor* tensor : tensors_of(guarded)) {
+    const std::int64_t spare = region->size - tensor->footprint();
+    if (spare <= 0 || spare > 16384) *region = mapped_memory(tensor->footprint() + 1);
+    tensor->memory = *region++;
+  }
   std::string faults;
   for (const bool at_end : {false, true}) {
     Call original = call;
