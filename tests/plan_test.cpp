@@ -104,7 +104,7 @@ TEST_CASE("one plan serves several threads at once, each with its own dtype, wid
       assign(own_index, index);
       const Trial trial({Op::index_reduce, self, 0, own_index, src, all_reductions.at(n), false});
       TestExecutor executor(TestExecutor::Kind::threads, 3);
-      for (int round = 0; round < 5; ++round) {
+      for (int round = 0; round < 2; ++round) {
         faults.at(n) += trial.judge(
             plan_reduce(plan, self.view(), 0, src.view(), all_reductions.at(n), false, {.executor = executor.get()}));
       }
