@@ -61,12 +61,16 @@ def workloads() -> dict[str, Callable[[], Workload]]:
         return " ".join([f"`{name}`", *(word for word in arguments if isinstance(word, str))])
 
     for name, arguments in calls:
+        if name in ("gather", "index_select"):  # which leave plain rows to PyTorch
+            batched = partial(operator, name, (16, 4096, 64), 1, 2048)
+            table[f"`{name}`, 16 batches of 2048 rows of 64, axis of 4096"] = batched
+            continue
         rows = partial(operator, name, (50_000, 64), 0, 200_000, *arguments)
         table[f"{label(name, arguments)}, 200k rows of 64, axis of 50k"] = rows
     for name, arguments in [("scatter_add_", ()), ("scatter_reduce_", ("mean",)), ("index_select", ())]:
         keys = partial(operator, name, (1_000_000,), 0, 4_000_000, *arguments)
         table[f"{label(name, arguments)}, 4M elements, axis of 1M"] = keys
-    for name, dim, arguments in [("scatter_", 1, ()), ("scatter_reduce_", 0, ("amax",)), ("gather", 1, ())]:
+    for name, dim, arguments in [("scatter_", 1, ()), ("scatter_reduce_", 0, ("amax",)), ("gather", 0, ())]:
         elements = partial(by_element, name, (2000, 2000), dim, *arguments)
         table[f"{label(name, arguments)}, 2000 x 2000 indices, dim {dim}"] = elements
     table["a training step of `graph_network.py`"] = training_step

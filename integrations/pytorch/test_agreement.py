@@ -6,7 +6,7 @@ import random
 
 import pytest
 import torch
-from comparison import compare, falls_back, on_tk, refused, should_serve
+from comparison import compare, falls_back, on_tk, pytorch_is_faster, refused, should_serve
 from torch import Tensor
 
 DTYPES = [
@@ -60,9 +60,9 @@ def test_large(name, reduce, dtype):
             index = torch.randint(shape[dim], (count, 1)).expand_as(src)
         else:
             index = torch.randint(shape[dim], src.shape)
-        call = method(name, reduce, include_self)
-        outcome = compare(name, call, values(shape, dtype), dim, index, src, ties=reduce in ("amax", "amin"))
-        assert outcome.calls == should_serve(name, reduce, dtype)
+        x, call = values(shape, dtype), method(name, reduce, include_self)
+        outcome = compare(name, call, x, dim, index, src, ties=reduce in ("amax", "amin"))
+        assert outcome.calls == (should_serve(name, reduce, dtype) and not pytorch_is_faster(name, x, dim, index))
 
 
 def scrambled(tensor, rng):
@@ -158,7 +158,7 @@ def test_out(name, reduce):
         assert method(name, reduce)(x, 0, index, src, out=out) is out
         return out
 
-    x, src = torch.rand(3, 3), torch.rand(3, 3)
+    x, src = torch.rand(3, 3).t(), torch.rand(3, 3)
     index = torch.randperm(3) if name.startswith("index") else torch.randint(3, (3, 3))
     for out in (torch.empty(0), torch.empty(0, 5), torch.empty(3, 3).t(), torch.empty(3, 6)[:, ::2]):
         on_tk(name, into, out, x, index, src)

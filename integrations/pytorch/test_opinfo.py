@@ -3,11 +3,12 @@
 import pytest
 import tk_pytorch
 import torch
-from comparison import compare, refused, should_serve
+from comparison import compare, pytorch_is_faster, refused, should_serve
 from torch.testing._internal.common_methods_invocations import SampleInput, op_db
 
 OPERATORS = "fill index_fill scatter scatter_add scatter_reduce gather index_select index_copy index_add index_reduce"
 OPS = [op for op in op_db if op.name in OPERATORS.split()]
+pytestmark = pytest.mark.filterwarnings("ignore:ComplexHalf support", "ignore:An output with one or more elements")
 each_op = pytest.mark.parametrize("op", OPS, ids=lambda op: op.full_name)
 
 
@@ -26,12 +27,13 @@ def samples(op, dtype, requires_grad=False):
             yield SampleInput(sample.input, *sample.args)
 
 
-def suits_tk(sample):
+def suits_tk(op, sample):
     arguments = (sample.input, *sample.args)
     has_fraction = any(isinstance(each, float) and not each.is_integer() for each in arguments)
     dtype = sample.input.dtype
     return (
         all(each.numel() > 0 for each in arguments if isinstance(each, torch.Tensor))
+        and not pytorch_is_faster(op.name, *arguments)
         and "alpha" not in sample.kwargs
         and (not has_fraction or dtype.is_floating_point or dtype.is_complex or dtype == torch.bool)
     )
@@ -47,8 +49,8 @@ def test_samples(op):
     for dtype in sorted(op.supported_dtypes("cpu"), key=str):
         for original in samples(op, dtype):
             reduce = original.kwargs.get("reduce", op.variant_test_name)
-            expected = should_serve(op.name, reduce, dtype) and suits_tk(original)
             for sample in (original, original.noncontiguous()):
+                expected = should_serve(op.name, reduce, dtype) and suits_tk(op, sample)
                 for call in overloads(op):
                     ties = reduce in ("amax", "amin")
                     outcome = compare(op.name, call, sample.input, sample.args, sample.kwargs, ties=ties)
