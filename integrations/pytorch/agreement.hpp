@@ -31,13 +31,16 @@ inline bool conversion_agrees(const at::Tensor& self, const at::Scalar& value) {
   return value.isFloatingPoint() || std::abs(number) < 0x1p53;
 }
 
-/// PyTorch's shortcut for a broadcast index cannot read int32.
-inline bool index_agrees(const at::Tensor& index) {
-  if (index.scalar_type() != at::kInt) return true;
-  for (std::int64_t axis = 0; axis < index.dim(); ++axis) {
-    if (index.stride(axis) == 0 && index.size(axis) > 1) return false;
+/// PyTorch's shortcut for an index broadcast over rows takes it to be int64 and as wide as `self`, unchecked.
+inline bool index_agrees(const at::Tensor& self, std::int64_t axis, const at::Tensor& index) {
+  if (axis != 0 || index.dim() != self.dim()) return true;
+  bool broadcast = false;
+  bool as_wide = true;
+  for (std::int64_t other = 1; other < index.dim(); ++other) {
+    broadcast = broadcast || (index.stride(other) == 0 && index.size(other) > 1);
+    as_wide = as_wide && index.size(other) == self.size(other);
   }
-  return true;
+  return !broadcast || (index.scalar_type() == at::kLong && as_wide);
 }
 
 /// True after `torch.set_flush_denormal(True)`, which tk's arithmetic does not follow.

@@ -98,7 +98,7 @@ inline bool reduce_elements(const Host& host, Tensor& out, const Tensor& self, s
                             const Tensor& src, std::optional<tk::Reduce> reduce, bool include_self) {
   const std::int64_t axis = c10::maybe_wrap_dim(dim, self.dim());
   const std::int64_t updates = axis < index.dim() ? index.size(axis) : 1;
-  return reduce && index_agrees(index) && scatter_reduction_agrees(self, *reduce, updates) &&
+  return reduce && index_agrees(self, axis, index) && scatter_reduction_agrees(self, *reduce, updates) &&
          start_from_self(host, out, self, index, src) &&
          tk::scatter_reduce(mutable_view(out), dim, view(index), view(src), *reduce, include_self, host.options()).ok();
 }
@@ -133,7 +133,7 @@ inline bool gather(const Host& host, Tensor& out, const Tensor& self, std::int64
                    bool /*sparse_grad*/) {
   const std::int64_t axis = c10::maybe_wrap_dim(dim, self.dim());
   if (index.dim() > 1 && (axis == index.dim() - 1 || (axis == 0 && index.strides().back() == 0))) return false;
-  return index_agrees(index) && prepare_output(out, index.sizes(), self, index) &&
+  return index_agrees(self, axis, index) && prepare_output(out, index.sizes(), self, index) &&
          tk::gather(mutable_view(out), view(self), dim, view(index), host.options()).ok();
 }
 

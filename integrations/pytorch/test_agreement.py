@@ -224,9 +224,13 @@ def test_alpha():
     falls_back("index_add", lambda *each: torch.index_add(*each, alpha=0.3), *arguments)
 
 
-def test_a_broadcast_int32_index_is_left_to_pytorch():
-    index = INDEX.int()[:, None].expand(3, 16)
-    assert compare("scatter_add", torch.scatter_add, torch.rand(3, 16), 0, index, torch.rand(3, 16)).calls == 0
+def test_broadcast_indices_that_pytorch_misreads_are_left_to_it():
+    index, src = INDEX[:, None].expand(3, 16), torch.rand(3, 16)
+    int32 = INDEX.int()[:, None].expand(3, 16)
+    on_tk("scatter_add", torch.scatter_add, torch.rand(3, 16), 0, index, src)
+    falls_back("scatter_add", torch.scatter_add, torch.rand(3, 32), 0, index, src)
+    refused("scatter_add", torch.scatter_add, torch.rand(3, 16), 0, int32, src)
+    on_tk("scatter_add", torch.scatter_add, torch.rand(16, 3), 1, int32.t(), src.t())
 
 
 def test_a_mean_of_more_than_a_float_can_count():
