@@ -79,5 +79,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   tk_add_kernels(avx2 -mavx2 -mbmi2 -mf16c)
   if(TK_ENABLE_AVX512)
     tk_add_kernels(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mbmi2 -mf16c)
+    # GCC 12 warns about its own intrinsics, which start from a vector that is undefined on purpose.
+    target_compile_options(tk_kernels_avx512 PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   endif()
 endif()
