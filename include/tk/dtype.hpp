@@ -40,33 +40,6 @@ struct BFloat16 {
 
 namespace detail {
 
-struct DTypeFacts {
-  const char* name;
-  std::size_t size;
-};
-
-constexpr DTypeFacts facts_of(DType dtype) noexcept {
-  constexpr DTypeFacts unknown{"unknown", 0};
-  switch (dtype) {  // clang-format off
-    case DType::boolean:    return {"bool", 1};
-    case DType::int8:       return {"int8", 1};
-    case DType::int16:      return {"int16", 2};
-    case DType::int32:      return {"int32", 4};
-    case DType::int64:      return {"int64", 8};
-    case DType::uint8:      return {"uint8", 1};
-    case DType::uint16:     return {"uint16", 2};
-    case DType::uint32:     return {"uint32", 4};
-    case DType::uint64:     return {"uint64", 8};
-    case DType::float16:    return {"float16", 2};
-    case DType::bfloat16:   return {"bfloat16", 2};
-    case DType::float32:    return {"float32", 4};
-    case DType::float64:    return {"float64", 8};
-    case DType::complex64:  return {"complex64", 8};
-    case DType::complex128: return {"complex128", 16};
-  }  // clang-format on
-  return unknown;
-}
-
 template <class T>
 constexpr DType integer_dtype() noexcept {
   const DType narrowest = std::is_signed_v<T> ? DType::int8 : DType::uint8;
@@ -76,10 +49,24 @@ constexpr DType integer_dtype() noexcept {
 }  // namespace detail
 
 /// The size of one element in bytes, or 0 for a value that names no dtype.
-constexpr std::size_t size_of(DType dtype) noexcept { return detail::facts_of(dtype).size; }
+constexpr std::size_t size_of(DType dtype) noexcept {
+  switch (dtype) {  // clang-format off
+    case DType::boolean: case DType::int8:   case DType::uint8:                              return 1;
+    case DType::int16:   case DType::uint16: case DType::float16: case DType::bfloat16:      return 2;
+    case DType::int32:   case DType::uint32: case DType::float32:                            return 4;
+    case DType::int64:   case DType::uint64: case DType::float64: case DType::complex64:     return 8;
+    case DType::complex128:                                                                  return 16;
+  }  // clang-format on
+  return 0;
+}
 
 /// "bool", "int8", ... "complex128".
-constexpr const char* name_of(DType dtype) noexcept { return detail::facts_of(dtype).name; }
+constexpr const char* name_of(DType dtype) noexcept {
+  constexpr const char* names[] = {"bool",     "int8",    "int16",   "int32",     "int64",
+                                   "uint8",    "uint16",  "uint32",  "uint64",    "float16",
+                                   "bfloat16", "float32", "float64", "complex64", "complex128"};
+  return size_of(dtype) != 0 ? names[static_cast<int>(dtype)] : "unknown";
+}
 
 /// Maps an element type to its dtype, as `value`. A host may specialise it for its own types.
 template <class T>

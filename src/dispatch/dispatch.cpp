@@ -1,6 +1,5 @@
 #include "dispatch/dispatch.hpp"
 
-#include <bit>
 #include <cstdlib>
 #include <string_view>
 
@@ -27,9 +26,13 @@ bool has_f16c() {
 }
 #endif
 
+}  // namespace
+
 // xsimd 8's own detection is wrong, so this asks the compiler's runtime.
-const kernels::Table& best_table([[maybe_unused]] std::string_view cap) {
+const kernels::Table& best_table() noexcept {
 #ifdef TK_HAS_AVX2
+  const char* const variable = std::getenv("TK_ISA");  // NOLINT(concurrency-mt-unsafe): read once
+  const std::string_view cap = variable != nullptr ? variable : "";
   __builtin_cpu_init();  // a host may call from a static initialiser
   if (cap != "baseline" && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") && has_f16c()) {
 #ifdef TK_HAS_AVX512
@@ -42,25 +45,6 @@ const kernels::Table& best_table([[maybe_unused]] std::string_view cap) {
   }
 #endif
   return kernels::baseline::table;
-}
-
-}  // namespace
-
-const kernels::Table& table() noexcept {
-  static const kernels::Table& chosen = []() -> const kernels::Table& {
-    const char* const cap = std::getenv("TK_ISA");  // NOLINT(concurrency-mt-unsafe): read once
-    return best_table(cap != nullptr ? cap : "");
-  }();
-  return chosen;
-}
-
-const kernels::Kernel* reducer(DType dtype, Reduce reduce, bool with_arg) noexcept {
-  const kernels::Reductions& reductions = table().reductions[static_cast<int>(dtype)];
-  return (with_arg ? reductions.with_arg : reductions.plain)[static_cast<int>(reduce)];
-}
-
-const kernels::Mover& mover(std::size_t element_bytes) noexcept {
-  return table().movers[std::countr_zero(element_bytes)];
 }
 
 }  // namespace tk::dispatch

@@ -18,6 +18,13 @@ template <class Byte>
   return grid.data + (row * grid.row + column * grid.column);
 }
 
+/// Whether updates with a key for each element are best taken column by column. Columns are independent of each other,
+/// so either order is the serial one.
+inline bool runs_down(const Updates& updates) {
+  return updates.width == 1 ||
+         (updates.count > 1 && __builtin_llabs(updates.keys.row) < __builtin_llabs(updates.keys.column));
+}
+
 /// The address of a row whose number may be unchecked, for prefetching alone.
 template <class Byte>
 [[gnu::always_inline]] inline std::uintptr_t address_of(const Grid<Byte>& grid, int64_t row) {
@@ -28,6 +35,15 @@ template <class Byte>
 /// It never faults.
 [[gnu::always_inline]] inline void prefetch(std::uintptr_t address) {
   __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// Asks for the row two after `row`, if it is a short contiguous piece of a longer one. The hardware would start afresh
+/// on each.
+inline void prefetch_piece(In grid, int64_t row, int64_t width) {
+  const int64_t bytes = width * grid.column;
+  if (grid.column > 16 || bytes <= 0 || bytes >= grid.row || bytes > 32 * cache_line) return;
+  for (int64_t offset = 0; offset < bytes + cache_line; offset += cache_line)
+    prefetch(address_of(grid, row + 2) + offset);
 }
 
 /// Single elements are asked for this far ahead: about as many misses as a core can have in flight.
@@ -61,7 +77,7 @@ class RowPrefetcher {
 
  private:
   /// Within a longer row, the hardware's own prefetcher takes over.
-  static constexpr int64_t most_bytes = 2048;
+  static constexpr int64_t most_bytes = 512;
 
   int64_t bytes_;
   int64_t ahead_;

@@ -13,7 +13,7 @@ namespace tk::kernels::TK_ISA {
 
 /// `count` elements in a line. With `prefetching`, the source of the key that lies `lookahead` bytes on is asked for.
 template <class T, class Index, bool prefetching>
-void gather_line(OutRow out, const Keys keys, In src, int64_t count, int64_t lookahead) {
+[[gnu::always_inline]] inline void gather_line(OutRow out, const Keys keys, In src, int64_t count, int64_t lookahead) {
   const std::byte* index = keys.data;
 #pragma GCC unroll 2
   for (; count > 0; --count, index += keys.row, out.data += out.stride, src.data += src.column) {
@@ -26,23 +26,24 @@ void gather_line(OutRow out, const Keys keys, In src, int64_t count, int64_t loo
 template <class T, class Index>
 void gather_elements(const Out out, const Updates& from, Hints hints) {
   const auto [keys, src, count, width] = from;
-  const int64_t ahead = (elements_ahead + width - 1) / width;
-  const int64_t prefetch_until = hints.prefetch ? count - ahead : 0;
-  // A line is one row or, of a single column, all the rows that are treated alike.
-  for (int64_t r = 0; r < count;) {
-    const bool prefetching = r < prefetch_until;
-    const auto line = prefetching ? gather_line<T, Index, true> : gather_line<T, Index, false>;
-    Keys line_keys = keys;
-    line_keys.data += r * keys.row;
-    if (width == 1) {
-      const int64_t rows = (prefetching ? prefetch_until : count) - r;
-      line({at(out, r), out.row}, line_keys, {src.data, src.row, 0}, rows, ahead * keys.row);
-      r += rows;
-    } else {
-      line_keys.row = keys.column;
-      line({at(out, r++), out.column}, line_keys, src, width, ahead * keys.row);
+  const bool down = runs_down(from);
+  const int64_t ahead = down ? elements_ahead : (elements_ahead + width - 1) / width;
+  const int64_t prefetched_rows = hints.prefetch ? count - lesser(ahead, count) : 0;
+  const auto gather_rows = [&]<bool prefetching>(int64_t first, int64_t last) {
+    Keys line = keys;
+    line.row = down ? keys.row : keys.column;
+    for (int64_t i = 0, lines = down ? width : last - first; i < lines; ++i) {
+      const int64_t r = down ? first : first + i;
+      const int64_t c = down ? i : 0;
+      if (!down) prefetch_piece({keys.data, keys.row, keys.column}, r, width);
+      line.data = keys.data + (r * keys.row + c * keys.column);
+      gather_line<T, Index, prefetching>({at(out, r, c), down ? out.row : out.column}, line,
+                                         {at(src, 0, c), src.row, down ? 0 : src.column}, down ? last - first : width,
+                                         ahead * keys.row);
     }
-  }
+  };
+  if (prefetched_rows > 0) gather_rows.template operator()<true>(0, prefetched_rows);
+  gather_rows.template operator()<false>(prefetched_rows, count);
 }
 
 template <class T>

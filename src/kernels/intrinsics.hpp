@@ -84,6 +84,19 @@ template <class V>
   }
 }
 
+/// Eight bytes as the low half of a 16-byte batch, whose other lanes are zero.
+template <class V>
+[[gnu::always_inline]] inline V load_low_half(const std::byte* from) {
+  using Halves [[gnu::vector_size(16)]] = double;
+  return __builtin_bit_cast(typename V::register_type, Halves{load<double>(from), 0});
+}
+
+template <class V>
+[[gnu::always_inline]] inline void store_low_half(std::byte* to, V value) {
+  using Halves [[gnu::vector_size(16)]] = double;
+  store(to, __builtin_bit_cast(Halves, typename V::register_type(value))[0]);
+}
+
 /// Stores around the caches, to an aligned address. `end_streaming` must follow before another thread reads.
 inline void stream(std::byte* to, Batch<std::uint8_t> value) {
 #if defined(__AVX512BW__)

@@ -93,6 +93,12 @@ template <class Source>
   if (tail != bytes) write_span(row, tail, bytes, source);
 }
 
+[[gnu::always_inline]] inline void copy_bytes(std::byte* to, const std::byte* from, int64_t bytes, bool streaming) {
+  if (streaming) return write_row(to, bytes, Contiguous{from}, true);
+  if (bytes <= 16 * cache_line) return write_span(to, 0, bytes, Contiguous{from});
+  __builtin_memcpy(to, from, bytes);  // the library's string moves write whole lines without reading them first
+}
+
 /// Moves rows of elements as wide as T from one grid to another.
 template <class T>
 class RowMover {
@@ -106,7 +112,7 @@ class RowMover {
     std::byte* const to = at(to_, to_row);
     const std::byte* const from = at(from_, from_row);
     if (to_.column == size && from_.column == size) {
-      write_row(to, width_ * size, Contiguous{from}, streaming_);
+      copy_bytes(to, from, width_ * size, streaming_);
     } else if (to_.column == size && from_.column == 0) {
       if (from != repeated_) pattern_.repeat(load<T>(from));
       repeated_ = from;
@@ -154,9 +160,13 @@ template <class T, class ToRow, class FromRow>
 
 template <class T>
 void copy(const Out& dst, const In& src, int64_t rows, int64_t width, Hints hints) {
-  if (rows == 1 && !hints.stream) return RowMover<T>(dst, src, width, false)(0, 0);
   const auto in_turn = [](int64_t i) { return i; };
   move_rows<T>(dst, in_turn, hints.prefetch, src, in_turn, hints.prefetch && src.row != 0, rows, width, hints.stream);
+}
+
+template <class T>
+void copy_row(std::byte* dst, int64_t dst_stride, const std::byte* src, int64_t src_stride, int64_t width) {
+  RowMover<T>({dst, 0, dst_stride}, {src, 0, src_stride}, width, false)(0, 0);
 }
 
 }  // namespace tk::kernels::TK_ISA

@@ -47,13 +47,14 @@ bool reduce_element_runs(const Out self, const Runs& runs, Rule rule) {
 inline constexpr int64_t run_accumulator_bytes = 16 << 10;
 
 template <class R>
-void reduce_row_runs(const Out self, const Runs runs, Rule rule) {
+void reduce_row_runs(const Out self, const Runs runs, Rule rule, bool streaming) {
   using A = typename R::Accumulator;
   using E = typename R::Element;
   const auto& [keys, src, count, width] = runs.updates;
   if (count == 0) return;
   const int64_t last = count - 1;
-  const int64_t ahead = rows_ahead(width * int64_t{sizeof(E)});
+  const int64_t row_bytes = width * int64_t{sizeof(E)};
+  const int64_t ahead = rows_ahead(row_bytes);
   // No more stack than the width needs, as small calls promise to use little.
   auto* const accumulators = static_cast<std::byte*>(__builtin_alloca_with_align(width * sizeof(A), 8 * cache_line));
 
@@ -63,16 +64,19 @@ void reduce_row_runs(const Out self, const Runs runs, Rule rule) {
     // The rows of `self` to come are those of the next updates where runs are short, and simply the next where long.
     const int64_t far = key_at(keys, lesser(i + ahead, last));
     const int64_t upcoming = far - key < ahead ? key + (ahead + 1) / 2 : far;
+    if (streaming) RowPrefetcher::edges(self, upcoming, row_bytes);
     begin_row<R>(accumulators, {rule.include_self ? at(self, key) : nullptr, self.column}, width,
-                 {address_of(self, upcoming)});
+                 {streaming ? reinterpret_cast<std::uintptr_t>(accumulators) : address_of(self, upcoming)});
     do {
       // A first touch from further ahead starts the translation of the row's address.
       prefetch(address_of(src, position_at(runs, lesser(i + 3 * ahead, last))));
       combine_row<R>({accumulators, sizeof(A)}, {at(src, position_at(runs, i)), src.column}, width,
                      Upcoming<E>{address_of(src, position_at(runs, lesser(i + ahead, last)))});
     } while (++i < count && key_at(keys, i) == key);
-    finish_row<R>({at(self, key), self.column}, accumulators, width, i - first, rule);
+    finish_row<R>({streaming ? accumulators : at(self, key), self.column}, accumulators, width, i - first, rule);
+    if (streaming) write_row(at(self, key), row_bytes, Contiguous{accumulators}, true);
   }
+  if (streaming) end_streaming();
 }
 
 /// Moves the last row of each run, and reads no other.
@@ -102,7 +106,8 @@ bool reduce_runs(const Target& self, const Runs& runs, Rule rule) {
       Runs columns = runs;
       columns.updates.src.data = at(updates.src, 0, c);
       columns.updates.width = lesser(most_columns, updates.width - c);
-      reduce_row_runs<R>({at(self.values, 0, c), self.values.row, self.values.column}, columns, rule);
+      reduce_row_runs<R>({at(self.values, 0, c), self.values.row, self.values.column}, columns, rule,
+                         self.hints.stream && self.values.column == sizeof(typename R::Element));
     }
   }
   return true;

@@ -26,26 +26,33 @@ struct SlotLoops {
   bool (*narrow)(const SlotUpdates&);  ///< may be null
 };
 
-/// The first column of `keys` as `origin + key * per_key + i * per_update`, or -1 for a stray. If `cell_bytes` is not
-/// 0, the cells are asked for on the way; by the end of a block, its first have arrived.
-template <class Index>
-void decode(const Keys keys, int64_t count, int64_t origin, int64_t per_key, int64_t per_update, int64_t* slots,
-            const std::byte* cells, int64_t cell_bytes) {
-  const auto decode_all = [&](auto fetch) {
-    const std::byte* index = keys.data;
+/// One axis of the updates: its extent, and what a step along it adds to the index's address, the slot and `src`.
+struct Walk {
+  int64_t extent;
+  int64_t index;
+  int64_t slot;
+  int64_t src;
+};
+
+/// Writes the slots of `outer` lines of `inner`, which are `origin + key * per_key` and the steps taken, or -1 for a
+/// stray. With `prefetching`, their cells are asked for; by the end of a block, its first have arrived.
+template <class Index, bool prefetching>
+void decode(const Keys keys, const Walk inner, const Walk outer, int64_t origin, int64_t per_key, int64_t* slots,
+            const Out cells) {
+  for (int64_t line = 0; line < outer.extent; ++line) {
+    const std::byte* index = keys.data + line * outer.index;
+    int64_t base = origin + line * outer.slot;
 #pragma GCC unroll 2
-    for (int64_t i = 0; i < count; ++i, index += keys.row, origin += per_update) {
+    for (int64_t* const end = slots + inner.extent; slots != end; ++slots, index += inner.index, base += inner.slot) {
       int64_t key = load<Index>(index);
       if (resolve(key, keys)) [[likely]] {
-        slots[i] = origin + key * per_key;
-        fetch(reinterpret_cast<std::uintptr_t>(cells + slots[i] * cell_bytes));
+        *slots = base + key * per_key;
+        if constexpr (prefetching) prefetch(address_of(cells, *slots));
       } else {
-        slots[i] = -1;
+        *slots = -1;
       }
     }
-  };
-  if (cell_bytes == 0) return decode_all([](std::uintptr_t) {});
-  decode_all([](std::uintptr_t cell) { prefetch(cell); });
+  }
 }
 
 /// Runs a loop over updates whose cells are whole rows or, where each element has a key, single elements.
@@ -60,34 +67,42 @@ inline bool update_by_slots(SlotLoops loops, int64_t cell_bytes, const Target& t
   }
 
   constexpr int64_t block = 128;
-  constexpr int64_t shortest_line = 16;
   const int64_t per_key = to.values.row / cell_bytes;
-  const int64_t per_column = columns == 1 ? 0 : to.values.column / cell_bytes;
+  const Walk down{count, keys.row, 0, src.row};
+  const Walk across{columns, keys.column, columns == 1 ? 0 : to.values.column / cell_bytes, src.column};
+  const bool lines_run_down = columns == 1 || runs_down(updates);
+  const Walk inner = lines_run_down ? down : across;
+  const Walk outer = lines_run_down ? across : down;
+  // Short lines share a block, if `src` goes evenly through them.
+  const int64_t lines_per_block =
+      inner.extent > 0 && inner.extent < block && outer.src == inner.extent * inner.src ? block / inner.extent : 1;
   // Slots count from the lowest cell, so that none is negative.
-  const int64_t origin = -lesser(per_key, 0) * (keys.size - 1) - lesser(per_column, 0) * (columns - 1);
-  int64_t slots[block];
-  SlotUpdates line{to.values.data - origin * cell_bytes,
-                   to.tallies.data,
-                   {reinterpret_cast<const std::byte*>(slots), sizeof(int64_t), 0, true, INT64_MAX, 0},
-                   src,
-                   0,
-                   cell_width};
+  const int64_t origin = -lesser(per_key, 0) * (keys.size - 1) - lesser(across.slot, 0) * (columns - 1);
+  const Out cells{to.values.data - origin * cell_bytes, cell_bytes};
+  const auto decode_block = with_index_type(
+      keys, [&]<class Index>(Index) { return to.hints.prefetch ? decode<Index, true> : decode<Index, false>; });
 
-  // Columns are independent of each other, so a line may run down one of them or across a row.
-  const bool across = columns >= shortest_line || count < columns;
-  line.src.row = across ? src.column : src.row;
-  Keys line_keys = keys;
-  line_keys.row = across ? keys.column : keys.row;
+  int64_t slots[block];
+  SlotUpdates decoded{cells.data,
+                      to.tallies.data,
+                      {reinterpret_cast<const std::byte*>(slots), sizeof(int64_t), 0, true, INT64_MAX, 0},
+                      {nullptr, inner.src},
+                      0,
+                      cell_width};
+  Keys block_keys = keys;
   bool clean = true;
-  for (int64_t r = 0; r < count; r += across ? 1 : block) {
-    for (int64_t c = 0; c < columns; c += across ? block : 1) {
-      line.count = lesser(block, across ? columns - c : count - r);
-      line.src.data = at(src, r, c);
-      line_keys.data = keys.data + (r * keys.row + c * keys.column);
-      (keys.wide ? decode<int64_t> : decode<std::int32_t>)(line_keys, line.count, origin + c * per_column, per_key,
-                                                           across ? per_column : 0, slots, line.values,
-                                                           to.hints.prefetch ? cell_bytes : 0);
-      if (!loops.wide(line)) clean = false;
+  for (int64_t o = 0; o < outer.extent; o += lines_per_block) {
+    prefetch_piece({keys.data, outer.index, inner.index}, o, inner.extent);
+    prefetch_piece({src.data, outer.src, inner.src}, o, inner.extent);
+    for (int64_t i = 0; i < inner.extent; i += block) {
+      const int64_t length = lesser(block, inner.extent - i);
+      const int64_t lines = lesser(lines_per_block, outer.extent - o);
+      block_keys.data = keys.data + (o * outer.index + i * inner.index);
+      decode_block(block_keys, {length, inner.index, inner.slot, 0}, {lines, outer.index, outer.slot, 0},
+                   origin + o * outer.slot + i * inner.slot, per_key, slots, cells);
+      decoded.src.data = src.data + (o * outer.src + i * inner.src);
+      decoded.count = length * lines;
+      if (!loops.wide(decoded)) clean = false;
     }
   }
   return clean;

@@ -15,46 +15,43 @@ T or_of_lanes(Batch<T> batch) {
   std::byte lanes[vector_bytes];
   store(lanes, batch);
   T bits = 0;
+#pragma GCC unroll 16
   for (int offset = 0; offset < vector_bytes; offset += sizeof(T)) bits |= load<T>(lanes + offset);
   return bits;
 }
 
-/// The sign bits tell what has been seen. V is unsigned, so that differences wrap.
-template <class V>
-struct Signs {
-  V stray = V(0);
-  V disorder = V(0);
-
-  [[gnu::always_inline]] void see(V key, V next, V lowest, V highest) {
-    stray = stray | (key & (key - lowest)) | (~key & (highest - key));
-    disorder = disorder | key | (next - key);
-  }
-};
-
 template <class Index>
 Survey survey_as(const Keys keys, int64_t count) {
-  using U = std::make_unsigned_t<Index>;
+  using U = std::make_unsigned_t<Index>;  // so that differences wrap
   using V = Batch<U>;
-  constexpr int64_t top = std::numeric_limits<Index>::max();
   constexpr int64_t lanes = V::size;
-  const auto lowest = static_cast<U>(-lesser(keys.wrap - 1, top) - 1);
-  const auto highest = static_cast<U>(lesser(keys.size - 1, top));
+  constexpr int64_t longest_exact_axis = std::numeric_limits<Index>::max() / 2;
+  const auto key = [&](int64_t i) -> int64_t { return load<Index>(keys.data + i * keys.row); };
+  const auto in_range = [&](int64_t i) { return key(i) >= -keys.wrap && key(i) < keys.size; };
+  Survey found{in_range(count - 1), key(0) >= 0};
 
-  Signs<U> signs;
-  int64_t i = 0;
-  if (keys.row == sizeof(U) && count > lanes) {
-    Signs<V> batch;
-    for (; i + lanes < count; i += lanes) {
-      const std::byte* const first = keys.data + i * sizeof(U);
-      batch.see(load<V>(first), load<V>(first + sizeof(U)), V(lowest), V(highest));
+  if (keys.row != sizeof(U) || count <= lanes || keys.size > longest_exact_axis) {
+    for (int64_t i = 0; i + 1 < count; ++i) {
+      if (!in_range(i)) found.in_range = false;
+      found.sorted &= key(i) <= key(i + 1);
     }
-    signs = {or_of_lanes<U>(batch.stray), or_of_lanes<U>(batch.disorder)};
+    return found;
   }
-  for (; i < count; ++i) {
-    const int64_t next = lesser(i + 1, count - 1);
-    signs.see(load<U>(keys.data + i * keys.row), load<U>(keys.data + next * keys.row), lowest, highest);
-  }
-  return {static_cast<Index>(signs.stray) >= 0, static_cast<Index>(signs.disorder) >= 0};
+  const V lowest(static_cast<U>(-keys.wrap));
+  const V highest(static_cast<U>(keys.size - 1));
+  V stray(0);
+  V disorder(0);
+  const auto see = [&](int64_t i) {
+    const auto batch = load<V>(keys.data + i * sizeof(U));
+    stray |= (batch - lowest) | (highest - batch);
+    disorder |= load<V>(keys.data + (i + 1) * sizeof(U)) - batch;
+  };
+  const int64_t last = count - 1 - lanes;
+#pragma GCC unroll 2
+  for (int64_t i = 0; i < last; i += lanes) see(i);
+  see(last);
+  return {found.in_range && static_cast<Index>(or_of_lanes<U>(stray)) >= 0,
+          found.sorted && static_cast<Index>(or_of_lanes<U>(disorder)) >= 0};
 }
 
 inline Survey survey(const Keys& keys, int64_t count) {

@@ -77,7 +77,7 @@ constexpr Reductions boolean = {{&kernel<Or>, &kernel<And>, nullptr, &kernel<Or>
                                 {nullptr, nullptr, nullptr, &kernel_with_arg<Or>, &kernel_with_arg<And>}};
 
 template <class T>
-constexpr Mover mover = {&kernel<Last<T>>, copy<T>, gather<T>};
+constexpr Mover mover = {&kernel<Last<T>>, copy<T>, copy_row<T>, gather<T>};
 
 }  // namespace
 

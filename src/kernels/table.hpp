@@ -34,7 +34,7 @@ struct Keys {
 /// What is known about the memory that the keys address.
 struct Hints {
   bool prefetch = false;  ///< it is unlikely to be in the core's cache
-  bool stream = false;    ///< it would not stay in any cache, so whole lines may be written around them
+  bool stream = false;    ///< it is not read and would not stay in any cache, so whole lines may be written around them
 };
 
 /// Element (r, c) of `src` goes to element (keys(r, c), c) of a target, row after row.
@@ -94,13 +94,15 @@ struct Mover {
   const Kernel* scatter;
   /// `src` may be broadcast, which makes this a fill.
   void (*copy)(const Out& dst, const In& src, int64_t rows, int64_t width, Hints hints);
+  /// The same for one short row, with all its arguments in registers.
+  void (*copy_row)(std::byte* dst, int64_t dst_stride, const std::byte* src, int64_t src_stride, int64_t width);
   /// out(r, c) = src(keys(r, c), c).
   void (*gather)(Out out, const Updates& from, Hints hints);
 };
 
 struct Survey {
   bool in_range = true;
-  bool sorted = true;  ///< rising, and none negative
+  bool sorted = true;  ///< rising, and none negative; it means nothing unless they are in range
 };
 
 /// Rows ordered by bucket, each behind its key within the bucket as an int32.
@@ -126,7 +128,7 @@ struct Table {
   Reductions reductions[dtype_count];  ///< in the order of tk::DType
   Mover movers[width_count];           ///< for 1, 2, 4, 8 and 16 bytes
 
-  /// Looks at the first column of `count` rows.
+  /// Looks at the first column of `count` rows, at least one.
   Survey (*survey)(const Keys& keys, int64_t count);
   /// If each row of the keys, whose columns are contiguous, repeats one value, writes those values and returns true.
   bool (*collapse)(const Keys& keys, int64_t count, int64_t width, int64_t* values);

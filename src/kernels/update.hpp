@@ -32,11 +32,15 @@ template <class R, int64_t fixed_width>
   } else if constexpr (fixed_width == 1) {
     combine(A{}, 0);
   } else {
+    static_assert(std::is_same_v<A, E> && sizeof(A) >= 4 && fixed_width <= 4);
     constexpr int64_t lanes = 16 / sizeof(A);
 #pragma GCC unroll 2
     for (int64_t c = 0; c + lanes <= fixed_width; c += lanes) combine(Batch<A, 16>{}, c);
-#pragma GCC unroll 3
-    for (int64_t c = fixed_width / lanes * lanes; c < fixed_width; ++c) combine(A{}, c);
+    if constexpr (fixed_width % lanes >= 2) {
+      using V = Batch<A, 16>;
+      store_low_half(values, R::combine(load_low_half<V>(values), load_low_half<V>(updates)));
+    }
+    if constexpr (fixed_width % 2 == 1) combine(A{}, fixed_width - 1);
   }
 }
 

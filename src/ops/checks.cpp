@@ -6,6 +6,8 @@
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
+#include <numeric>
 #include <utility>
 
 #include "dispatch/dispatch.hpp"
@@ -52,7 +54,7 @@ bool Checks::fail(StatusCode code, const char* format, ...) const {
   return false;
 }
 
-bool Checks::options(const Options& options) const {
+bool Checks::chosen_options(const Options& options) const {
   if (options.max_threads < 0) return fail(invalid_argument, "max_threads = %d is negative", options.max_threads);
   if (!up_to(options.index_policy, IndexPolicy::trusted)) {
     return fail(invalid_argument, "index_policy = %d is unknown", static_cast<int>(options.index_policy));
@@ -91,7 +93,7 @@ inline bool Checks::shape(const Argument& argument, bool may_be_unknown) const {
 
 bool Checks::type(const Argument& argument) const { return shape(argument, true); }
 
-bool Checks::tensor(Tensor& tensor) const {
+bool Checks::measure(Tensor& tensor) const {
   const char* const name = tensor.name;
   const Dims& strides = tensor.view.strides();
   if (const detail::Defect& defect = defect_of(tensor.view); defect.code != ok) {
@@ -101,7 +103,9 @@ bool Checks::tensor(Tensor& tensor) const {
   if (strides.size() != tensor.shape.size()) {
     return fail(invalid_argument, "%s has rank %d but %d strides", name, tensor.shape.size(), strides.size());
   }
-  if (tensor.empty()) return true;
+  tensor.element_bytes = static_cast<int64_t>(size_of(tensor.dtype));
+  if (tensor.Argument::empty()) return true;
+  tensor.elements = std::reduce(tensor.shape.begin(), tensor.shape.end(), int64_t{1}, std::multiplies());
 
   const auto address = reinterpret_cast<std::uintptr_t>(tensor.data());
   if (address == 0)
@@ -111,11 +115,11 @@ bool Checks::tensor(Tensor& tensor) const {
                 alignment_of(tensor.dtype));
   }
   int64_t below = 0;
-  int64_t above = tensor.element_bytes();
+  int64_t above = tensor.element_bytes;
   bool overflow = false;
   for (int axis = 0; axis < strides.size(); ++axis) {
     int64_t reach = 0;
-    overflow |= __builtin_mul_overflow((tensor.shape[axis] - 1) * tensor.element_bytes(), strides[axis], &reach);
+    overflow |= __builtin_mul_overflow((tensor.shape[axis] - 1) * tensor.element_bytes, strides[axis], &reach);
     overflow |= reach < 0 ? __builtin_add_overflow(below, reach, &below) : __builtin_add_overflow(above, reach, &above);
   }
   int64_t length = 0;
@@ -143,7 +147,7 @@ bool may_overlap_itself(const Tensor& tensor, bool ignoring_broadcast) {
   return false;
 }
 
-bool Checks::no_overlap(const Tensor& tensor) const {
+bool Checks::strides_keep_apart(const Tensor& tensor) const {
   return !may_overlap_itself(tensor) || fail(overlap, "%s may overlap itself: shape %s, strides %s", tensor.name,
                                              Text(tensor.shape).c_str(), Text(tensor.view.strides()).c_str());
 }

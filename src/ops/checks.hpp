@@ -43,16 +43,21 @@ struct Span {
   [[nodiscard]] bool meets(Span other) const { return begin < other.end && other.begin < end; }
 };
 
-/// An argument with its data. `Checks::tensor` fills in the span.
+/// An argument with its data. `Checks::tensor` fills in what follows the view.
 struct Tensor : Argument {
   Tensor(const char* argument_name, const ConstTensorView& tensor) : Argument(argument_name, tensor), view(tensor) {}
 
   [[nodiscard]] const std::byte* data() const { return static_cast<const std::byte*>(view.data()); }
-  [[nodiscard]] int64_t element_bytes() const { return static_cast<int64_t>(size_of(dtype)); }
-  /// In bytes. On an axis of size 1 the view's own may be anything.
-  [[nodiscard]] int64_t stride(int axis) const { return extent(axis) > 1 ? view.strides()[axis] * element_bytes() : 0; }
+  [[nodiscard]] bool empty() const { return elements == 0; }
+  /// In bytes. The view's own may be anything on an axis of size 1, or if it is empty.
+  [[nodiscard]] int64_t stride(int axis) const {
+    return elements > 1 && shape[axis] > 1 ? view.strides()[axis] * element_bytes : 0;
+  }
 
   const ConstTensorView& view;
+  int64_t element_bytes = 0;
+  int64_t elements = 0;
+  bool row_major = false;  ///< and without gaps
   Span span;
 };
 
@@ -66,6 +71,30 @@ class Text {
   char text_[128] = {};
 };
 
+/// True for a row-major view with elements and nothing wrong. In a small call, the full check would take longer than
+/// the work.
+inline bool measure_if_plain(Tensor& tensor) {
+  const Dims& strides = tensor.view.strides();
+  const auto element_bytes = static_cast<int64_t>(size_of(tensor.dtype));
+  if (tensor.shape.size() > max_rank || tensor.shape.size() != strides.size()) return false;
+  int64_t elements = 1;
+  for (int axis = strides.size() - 1; axis >= 0; --axis) {
+    const int64_t extent = tensor.shape[axis];
+    if (extent <= 0 || strides[axis] != elements || __builtin_mul_overflow(elements, extent, &elements)) return false;
+  }
+  const auto address = reinterpret_cast<std::intptr_t>(tensor.data());  // null if the view has a defect
+  int64_t bytes = 0;
+  // For an unknown dtype, the mask holds every bit.
+  if (address <= 0 || (address & (element_bytes - 1)) != 0 || __builtin_mul_overflow(elements, element_bytes, &bytes))
+    return false;
+  tensor.element_bytes = element_bytes;
+  tensor.elements = elements;
+  tensor.row_major = true;
+  tensor.span.begin = static_cast<std::uintptr_t>(address);
+  tensor.span.end = tensor.span.begin + static_cast<std::uintptr_t>(bytes);
+  return true;
+}
+
 class Checks {
  public:
   Checks(const char* op, Status& status) : op_(op), status_(status) {}
@@ -73,12 +102,16 @@ class Checks {
   /// Always false.
   [[gnu::cold, gnu::format(printf, 3, 4)]] bool fail(StatusCode code, const char* format, ...) const;
 
-  [[nodiscard]] bool options(const Options& options) const;
+  [[nodiscard]] bool options(const Options& options) const {
+    return (options.max_threads == 0 && options.index_policy == IndexPolicy{} &&
+            options.mean_rounding == MeanRounding{} && options.executor == nullptr && options.allocator == nullptr) ||
+           chosen_options(options);
+  }
   /// A dtype and a shape whose extents may be unknown.
   [[nodiscard]] bool type(const Argument& argument) const;
   /// All that can be wrong with one view.
-  [[nodiscard]] bool tensor(Tensor& tensor) const;
-  [[nodiscard]] bool no_overlap(const Tensor& tensor) const;
+  [[nodiscard]] bool tensor(Tensor& tensor) const { return measure_if_plain(tensor) || measure(tensor); }
+  [[nodiscard]] bool no_overlap(const Tensor& tensor) const { return tensor.row_major || strides_keep_apart(tensor); }
 
   /// Gives the axis that `dim` names.
   [[nodiscard]] bool dim(const Argument& self, int64_t dim, int& axis) const;
@@ -92,7 +125,10 @@ class Checks {
   [[nodiscard]] bool fits_in(const Argument& index, const Argument& other, int except = -1) const;
 
  private:
-  bool shape(const Argument& argument, bool may_be_unknown) const;
+  [[nodiscard]] bool shape(const Argument& argument, bool may_be_unknown) const;
+  [[nodiscard]] bool chosen_options(const Options& options) const;
+  [[nodiscard]] bool measure(Tensor& tensor) const;
+  [[nodiscard]] bool strides_keep_apart(const Tensor& tensor) const;
 
   const char* op_;
   Status& status_;

@@ -35,11 +35,11 @@ Status copy(const TensorView& dst_view, const ConstTensorView& src_view, const O
   const std::byte* from = src.data();
   if (from == dst.data() && std::all_of(axes.begin(), axes.end(), [](auto axis) { return axis.self == axis.src; }))
     return status;
-  if (src.span.meets(dst.span)) from = snapshot(from, src.element_bytes(), axes, &schedule::Axis::src, context);
+  if (src.span.meets(dst.span)) from = snapshot(from, src.element_bytes, axes, &schedule::Axis::src, context);
   if (context.scratch.failed()) {
     fail_for_memory(check, context.scratch.refused_bytes());
   } else {
-    schedule::copy(writable(dst), from, dst.element_bytes(), axes, context.threads);
+    schedule::copy(writable(dst), from, dst.element_bytes, axes, context.threads);
   }
   return status;
 }

@@ -28,8 +28,7 @@ Call::Call(const Checks& check, const Options& options, const Dims& shape, int a
   }
 }
 
-void Call::bind(Operand operand, const Tensor& tensor) {
-  if (tensor.span.end == 0) return;  // it is empty, and its strides may be anything
+inline void Call::bind(Operand operand, const Tensor& tensor) {
   work_.along.*operand = tensor.stride(axis_);
   for (int other = 0; Axis & plane : work_.planes) {
     other += static_cast<int>(other == axis_);
@@ -40,7 +39,7 @@ void Call::bind(Operand operand, const Tensor& tensor) {
 void Call::set_output(const Tensor& self) {
   self_span_ = self.span;
   work_.self = writable(self);
-  work_.element_bytes = self.element_bytes();
+  work_.element_bytes = self.element_bytes;
   bind(&Axis::self, self);
 }
 
@@ -72,7 +71,7 @@ void Call::set_index(const Tensor& index, int64_t size) {
 }
 
 void Call::set_slice_index(const Tensor& index, int64_t size) {
-  work_.along.index = index.empty() ? 0 : index.stride(0);
+  work_.along.index = index.stride(0);
   describe_index(index, size);
 }
 
@@ -90,8 +89,12 @@ void Call::set_reduction(DType dtype, Reduce reduce, bool include_self) {
   }
 }
 
-const std::byte* Call::apart_from_output(Operand operand, const Tensor& tensor, int64_t slices) {
-  if (no_updates_ || !(tensor.span.meets(self_span_) || tensor.span.meets(arg_span_))) return tensor.data();
+inline const std::byte* Call::apart_from_output(Operand operand, const Tensor& tensor, int64_t slices) {
+  const bool aliases = tensor.span.meets(self_span_) || tensor.span.meets(arg_span_);
+  return aliases && !no_updates_ ? snapshot_of(operand, tensor, slices) : tensor.data();
+}
+
+const std::byte* Call::snapshot_of(Operand operand, const Tensor& tensor, int64_t slices) {
   // The axis goes where it is in the tensor, so that a row-major tensor has a row-major snapshot.
   Axes axes;
   const Axis* const split = work_.planes.begin() + std::min(axis_, work_.planes.size());
@@ -101,7 +104,7 @@ const std::byte* Call::apart_from_output(Operand operand, const Tensor& tensor, 
   along->extent = slices;
   std::for_each<const Axis*>(split, work_.planes.end(), [&](const Axis& axis) { axes.push_back(axis); });
 
-  const std::byte* const copy = snapshot(tensor.data(), tensor.element_bytes(), axes, operand, context_);
+  const std::byte* const copy = snapshot(tensor.data(), tensor.element_bytes, axes, operand, context_);
   work_.along.*operand = axes.take(along).*operand;
   work_.planes = axes;
   return copy;
@@ -114,7 +117,7 @@ bool Call::report(Outcome outcome) {
 }
 
 bool Call::has_work() {
-  if (context_.scratch.failed()) return report(Outcome::out_of_memory);
+  if (!has_memory()) return false;
   if (!no_updates_ && work_.size != 0) return true;
   // Indices are checked as passed, even if they would write nothing.
   if (index_ == nullptr || index_->empty() || schedule::check_index(work_, context_.threads)) {

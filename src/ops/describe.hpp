@@ -38,6 +38,10 @@ class Call {
   /// For operators that go on by themselves: the work as described so far, and what it runs on.
   schedule::Work& work() { return work_; }
   schedule::Context& context() { return context_; }
+  /// False, with the status set, if scratch has been refused.
+  bool has_memory() {
+    return report(context_.scratch.failed() ? schedule::Outcome::out_of_memory : schedule::Outcome::done);
+  }
   /// False if the call is over: it has failed, or has nothing to write.
   bool has_work();
   /// Returns whether it is `done`, and sets the status if not.
@@ -47,6 +51,8 @@ class Call {
   void bind(schedule::Operand operand, const Tensor& tensor);
   void describe_index(const Tensor& index, int64_t size);
   const std::byte* apart_from_output(schedule::Operand operand, const Tensor& tensor, int64_t slices);
+
+  const std::byte* snapshot_of(schedule::Operand operand, const Tensor& tensor, int64_t slices);
 
   const Checks& check_;
   const Options& options_;

@@ -8,14 +8,9 @@ namespace tk {
 
 using namespace ops;
 
-Status fill(const TensorView& self_view, const Scalar& value, const Options& options) noexcept {
-  Status status;
-  const Checks check("fill", status);
-  Tensor self("self", self_view);
-  Value converted;
-  if (!(check.options(options) && check.tensor(self) && convert(check, value, self.dtype, converted)) || self.empty())
-    return status;
+namespace {
 
+void fill_strided(const Tensor& self, const Value& value, const Options& options) {
   // The order does not matter, so a broadcast axis is dropped and a reversed one turned round.
   std::byte* first = writable(self);
   schedule::Axes axes;
@@ -25,9 +20,27 @@ Status fill(const TensorView& self_view, const Scalar& value, const Options& opt
     if (stride != 0) axes.push_back({self.shape[axis], stride < 0 ? -stride : stride, 0, 0, 0});
   }
   // Tasks must not write the same element, not even with the same value.
-  const bool one_thread = axes.size() > 1 && may_overlap_itself(self, /*ignoring_broadcast=*/true);
-  schedule::copy(first, converted.bytes, self.element_bytes(), axes,
-                 schedule::Threads(one_thread ? Options{.max_threads = 1} : options));
+  const Options one_thread{.max_threads = 1};
+  const schedule::Threads threads(may_overlap_itself(self, /*ignoring_broadcast=*/true) ? one_thread : options);
+  schedule::copy(first, value.bytes, self.element_bytes, axes, threads);
+}
+
+}  // namespace
+
+Status fill(const TensorView& self_view, const Scalar& value, const Options& options) noexcept {
+  Status status;
+  const Checks check("fill", status);
+  Tensor self("self", self_view);
+  Value converted;
+  if (!(check.options(options) && check.tensor(self) && convert(check, value, self.dtype, converted)) || self.empty())
+    return status;
+
+  if (self.row_major) {
+    schedule::copy_line(writable(self), converted.bytes, self.element_bytes,
+                        {self.elements, self.element_bytes, 0, 0, 0}, schedule::Threads(options));
+  } else {
+    fill_strided(self, converted, options);
+  }
   return status;
 }
 

@@ -45,7 +45,7 @@ bool check_reduce(const Checks& check, int64_t size, int64_t slices, bool has_so
 }
 
 kernels::Keys keys_of(const Tensor& vector) {
-  return {vector.data(), vector.empty() ? 0 : vector.stride(0), 0, vector.dtype == DType::int64};
+  return {vector.data(), vector.stride(0), 0, vector.dtype == DType::int64};
 }
 
 /// Gives one more than the highest source.
@@ -76,7 +76,7 @@ void create(const Checks& check, Plan& plan, const Tensor& index, int64_t size, 
   const schedule::Sorter sorter(count, size, schedule::Sorter::tasks_for(count, context.threads),
                                 std::max(count, slices));
   std::byte* const memory = context.scratch.take(sorter.memory_bytes());
-  if (!call.report(memory == nullptr ? schedule::Outcome::out_of_memory : schedule::Outcome::done)) return;
+  if (!call.has_memory()) return;
   const schedule::Order sorted = sorter.sort(work.keys(), memory, context.threads);
   if (!call.report(work.needs_check && sorted.count != count ? schedule::Outcome::stray_index
                                                              : schedule::Outcome::done))

@@ -50,7 +50,7 @@ Axes leading_axes(const Tensor& tensor, int count, schedule::Operand operand) {
   Axes axes;
   for (int axis = count - 1; axis >= 0; --axis) {
     Axis next{tensor.extent(axis), 0, 0, 0, 0};
-    next.*operand = tensor.empty() ? 0 : tensor.stride(axis);
+    next.*operand = tensor.stride(axis);
     if (next.extent != 1) axes.push_back(next);
   }
   axes.merge_neighbours();
@@ -60,11 +60,10 @@ Axes leading_axes(const Tensor& tensor, int count, schedule::Operand operand) {
 /// The indexed axes of `self` as one, whose step is the largest that reaches all their elements.
 struct Lattice {
   Lattice(const Tensor& self, int depth) {
-    const auto stride = [&](int axis) { return self.empty() ? 0 : self.stride(axis); };
-    for (int axis = 0; axis < depth; ++axis) step = std::gcd(step, stride(axis));
+    for (int axis = 0; axis < depth; ++axis) step = std::gcd(step, self.stride(axis));
     int64_t elements = 1;
     for (int axis = 0; axis < depth; ++axis) {
-      const int64_t weight = step == 0 ? 0 : stride(axis) / step;
+      const int64_t weight = step == 0 ? 0 : self.stride(axis) / step;
       coordinates[axis] = {self.extent(axis), weight};
       size += std::abs(weight) * (self.extent(axis) - 1);
       origin += weight < 0 ? -weight * (self.extent(axis) - 1) : 0;
@@ -97,7 +96,7 @@ void scatter_tuples(const Checks& check, const Form<Tensor>& form, const Tensor&
   call.set_policy(indices);
   work.index = indices.data();
   const schedule::Outcome outcome =
-      schedule::linearize_index(work, call.context(), tuples, indices.empty() ? 0 : indices.stride(leading),
+      schedule::linearize_index(work, call.context(), tuples, indices.stride(leading),
                                 {lattice.coordinates, static_cast<std::size_t>(depth)}, lattice.origin);
   if (outcome == schedule::Outcome::stray_index) {
     fail_for_stray_coordinate(check, indices, work.wraps, self);
@@ -108,19 +107,18 @@ void scatter_tuples(const Checks& check, const Form<Tensor>& form, const Tensor&
   // The updates need one stride from each to the next. If they have none, or may be overwritten, they are copied.
   const Axes rows = leading_axes(updates, leading, &Axis::src);
   const bool copied = rows.size() > 1 || updates.span.meets(self.span);
-  const ConstTensorView dense_view(
-      copied ? call.context().scratch.take(axes_of(updates).positions() * updates.element_bytes()) : nullptr,
-      updates.dtype, updates.shape);
-  const Tensor dense("updates", dense_view);
+  std::byte* const memory = copied ? call.context().scratch.take(updates.elements * updates.element_bytes) : nullptr;
+  const ConstTensorView dense_view(memory, updates.dtype, updates.shape);
+  Tensor dense("updates", dense_view);
   if (copied) {
-    if (!call.report(dense.data() == nullptr ? schedule::Outcome::out_of_memory : schedule::Outcome::done)) return;
+    if (!call.has_memory() || !check.tensor(dense)) return;
     Axes axes = axes_of(dense, &updates);
-    schedule::copy(writable(dense), updates.data(), updates.element_bytes(), axes, call.context().threads);
+    schedule::copy(memory, updates.data(), updates.element_bytes, axes, call.context().threads);
   }
   const Tensor& src = copied ? dense : updates;
   Axes src_rows = leading_axes(src, leading, &Axis::src);
 
-  work.element_bytes = self.element_bytes();
+  work.element_bytes = self.element_bytes;
   work.self = writable(self) - lattice.origin * lattice.step;
   work.src = src.data();
   work.size = lattice.size;

@@ -135,11 +135,7 @@ template <class From>
 
 }  // namespace
 
-bool convert(const Checks& check, const Scalar& value, DType dtype, Value& converted) {
-  if (value.dtype() == dtype) {
-    std::memcpy(converted.bytes, value.data(), sizeof(converted.bytes));
-    return true;
-  }
+bool convert_other(const Checks& check, const Scalar& value, DType dtype, Value& converted) {
   if (size_of(value.dtype()) == 0) {
     return check.fail(StatusCode::unsupported, "value has the unknown dtype %d", static_cast<int>(value.dtype()));
   }

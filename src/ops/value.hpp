@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstring>
+
 #include <tk/scalar.hpp>
 
 #include "ops/checks.hpp"
@@ -11,7 +13,13 @@ struct Value {
   alignas(16) std::byte bytes[16];
 };
 
+[[nodiscard]] bool convert_other(const Checks& check, const Scalar& value, DType dtype, Value& converted);
+
 /// Gives `value` as an element of `dtype`, or fails if it does not fit. A value of that dtype keeps its bits.
-[[nodiscard]] bool convert(const Checks& check, const Scalar& value, DType dtype, Value& converted);
+[[nodiscard]] inline bool convert(const Checks& check, const Scalar& value, DType dtype, Value& converted) {
+  if (value.dtype() != dtype) return convert_other(check, value, dtype, converted);
+  std::memcpy(converted.bytes, value.data(), sizeof(converted.bytes));
+  return true;
+}
 
 }  // namespace tk::ops

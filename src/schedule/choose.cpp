@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "dispatch/dispatch.hpp"
 #include "kernels/keys.hpp"
 #include "schedule/float_mode.hpp"
 #include "schedule/machine.hpp"
@@ -14,6 +15,12 @@ namespace {
 /// Partitioning is about this many times the work of updates that hit a cache, so it takes more tasks to gain from it.
 constexpr int64_t partition_cost = 3;
 
+/// Tasks that share the columns of a row each read the whole index, and the lines at their seams twice.
+constexpr int64_t most_tasks_per_row = 3;
+
+/// Sorting a key costs about what moving this many bytes does, so an update that moves fewer cannot repay it.
+constexpr int64_t sort_cost_bytes = 4 * cache_line;
+
 /// How many sets of accumulators `staged` needs to keep `tasks` busy, or 0 if they would cost more than they save.
 int64_t staged_copies(const Work& work, int64_t tasks) {
   if (work.arg != nullptr || work.has_gaps) return 0;
@@ -25,19 +32,21 @@ int64_t staged_copies(const Work& work, int64_t tasks) {
   if (planes < tasks && work.kernel->associative) {  // it saves all but one task from idling
     const int64_t copies = divide_up(tasks, planes);
     const bool cached = stage <= machine().shared_cache / 4;
-    if (cached && small_beside(product(stage, copies), product(work.update_traffic(), work.along.extent)))
-      return copies;
+    const int64_t plane_traffic = product(work.update_traffic(), work.along.extent);
+    if (cached && small_beside(product(stage, copies), plane_traffic)) return copies;
   }
   // It saves the pass that checks the index.
   const int64_t keys =
       product(work.along.extent, work.has_rows() ? 1 : work.across.extent, work.planes_share_index() ? 1 : planes);
-  return work.needs_check && small_beside(product(stage, planes), product(keys, work.index_bytes())) ? 1 : 0;
+  // That pass is a plain read, twice as fast as the copies in and out.
+  return work.needs_check && small_beside(product(stage, planes, 2), product(keys, work.index_bytes())) ? 1 : 0;
 }
 
-/// Runs are dealt out whole, so a handful of them are better cut up, where the kernel allows that.
+/// Whether `presorted` would be the choice if the index proved sorted.
 bool worth_a_survey(const Work& work, int64_t tasks, int64_t copies) {
+  constexpr int64_t runs_per_task = 4;  // runs are dealt out whole, so fewer are better cut up among copies
   if (!work.has_rows() || !work.planes_share_index() || !looks_sorted(work)) return false;
-  return copies <= 1 || key_at(work.keys(), work.along.extent - 1) - key_at(work.keys(), 0) >= 4 * tasks;
+  return copies <= 1 || key_at(work.keys(), work.along.extent - 1) - key_at(work.keys(), 0) >= runs_per_task * tasks;
 }
 
 /// For an index that is not sorted.
@@ -55,18 +64,24 @@ Strategy choose(const Work& work, int64_t tasks, int64_t copies) {
   // Rows that are only written can go out in order of destination, which memory likes best, at the price of one sort.
   const bool writes_only = work.kernel->overwrites && work.along.src == 0;
   const bool uncached = product(plane_bytes, planes) > machine().shared_cache;
-  if (writes_only && uncached && one_sort && work.update_traffic() * planes >= 4 * cache_line) return Strategy::grouped;
+  if (writes_only && uncached && one_sort && product(work.update_traffic(), planes) >= sort_cost_bytes)
+    return Strategy::grouped;
 
   if (work.has_wide_rows()) {
     // While `self` stays in a cache, reading `src` in order beats meeting each destination once.
     const bool rereads_memory = !work.kernel->overwrites && plane_bytes > machine().shared_cache * 3 / 4;
-    const bool enough_columns = planes * (work.row_bytes() / cache_line) >= tasks && tasks <= planes * partition_cost;
-    return !enough_columns || (rereads_memory && (one_sort || idle_tasks)) ? Strategy::grouped : by_tiles;
+    if (!idle_tasks) return rereads_memory && one_sort ? Strategy::grouped : by_tiles;
+    // A row shorter than a sort is worth sorting only for the sake of many tasks.
+    const bool tiles_serve = work.row_bytes() < sort_cost_bytes || columns_split_well(work, tasks);
+    return tiles_serve && !rereads_memory && tasks <= planes * most_tasks_per_row ? by_tiles : Strategy::grouped;
   }
 
   // Updates that miss the core's cache cost about what partitioning them does, and those that miss them all far more.
   const bool short_records = work.row_bytes() <= cache_line / 4;
-  const int64_t cost = short_records && plane_bytes > 4 * machine().core_cache ? 1 : partition_cost;
+  const int64_t cost =
+      short_records && plane_bytes > (copies > 0 ? machine().shared_cache / 4 : 4 * machine().core_cache)
+          ? 1
+          : partition_cost;
   const bool misses_all = short_records && plane_bytes > machine().shared_cache && work.along.extent >= work.size / 4;
   if (planes > tasks || !(tasks > planes * cost || misses_all)) return by_tiles;
   const bool contiguous = work.across.extent == 1 || work.across.src == work.element_bytes;
@@ -78,19 +93,24 @@ Strategy choose(const Work& work, int64_t tasks, int64_t copies) {
 
 Outcome scatter(Work& work, Context& context) {
   const DefaultFloatMode mode;
-  const auto announce = [observer = machine().observer](Strategy strategy) {
-    if (observer != nullptr) observer(strategy);
+  const Machine& here = machine();
+  const auto announce = [&](Strategy strategy) {
+    if (here.observer != nullptr) here.observer(strategy);
   };
   arrange(work);
   // An index that is broadcast along the axis is checked once here, and not once per update by a strategy.
   if (work.along.index == 0 && !check_index(work, context.threads)) return Outcome::stray_index;
   // For so little work, choosing would take longer than any choice could save.
-  if (work.traffic() < machine().task_bytes / 16) {
+  if (work.traffic() < here.task_bytes / 16) {
     announce(Strategy::direct);
-    return direct(work, context, 1);
+    return direct_and_small(work, context);
   }
 
   if (const Outcome outcome = collapse_index(work, context); outcome != Outcome::done) return outcome;
+  if (work.kernel->overwrites) {
+    fuse_short_rows(work);
+    work.kernel = dispatch::mover(work.element_bytes).scatter;
+  }
   const int64_t tasks = context.threads.tasks_for(work.traffic());
   const int64_t copies = staged_copies(work, tasks);
   bool sorted = false;

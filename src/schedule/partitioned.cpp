@@ -7,7 +7,6 @@
 #include "schedule/strategies.hpp"
 #include "schedule/survey.hpp"
 #include "schedule/targets.hpp"
-#include "schedule/warm.hpp"
 
 namespace tk::schedule {
 namespace {
@@ -107,7 +106,6 @@ class Partitioner {
       return records_ + (block * block_ + bounds(block)[bucket]) * record_bytes_;
     };
     for (int64_t block = 0; block < blocks; ++block) {
-      if (block + 1 < blocks) warm(start(block + 1), 8 * cache_line);
       visit(kernels::Updates{{start(block), record_bytes_, 0, false, range(), 0},
                              {start(block) + key_bytes, record_bytes_, work_.element_bytes},
                              bounds(block)[bucket + 1] - bounds(block)[bucket],
@@ -124,7 +122,8 @@ class Partitioner {
 
     kernels::Target target{self, {}, {}};
     if (in_place_) {
-      target.hints.prefetch = !warm_if_dense(self, rows, totals_[bucket + 1] - totals_[bucket]);
+      // Where most updates are the first to touch their line, they wait for memory.
+      target.hints.prefetch = totals_[bucket + 1] - totals_[bucket] < 2 * product(rows, work_.row_bytes()) / cache_line;
       if (!updates_suffice(work_)) {
         for_each_piece(blocks, bucket, [&](const kernels::Updates& piece) { reset_named(work_, target, piece); });
       }

@@ -113,18 +113,16 @@ bool presorted_on_trial(const Work& work, Context& context) {
     if (task > 0 && (starts[task] < starts[task - 1] || key_or_size(starts[task]) < key_or_size(starts[task - 1])))
       return false;
   }
-  const auto copy_line = [&](std::byte* to, int64_t to_stride, const std::byte* from, int64_t from_stride) {
-    Axes line;
-    line.push_back({work.size, to_stride, 0, from_stride, 0});
-    copy(to, from, work.element_bytes, line, context.threads);
-  };
-  copy_line(trial, work.element_bytes, work.self, work.along.self);
+  copy_line(trial, work.self, work.element_bytes, {work.size, work.element_bytes, 0, work.along.self, 0},
+            context.threads);
   const bool in_order = context.threads.all(tasks, [&](int64_t task) {
     kernels::Updates mine = slice(work.tile(0).updates, {starts[task], starts[task + 1]});
     mine.keys.size = key_or_size(starts[task + 1]);
     return work.kernel->reduce_runs({{trial, work.element_bytes}, {}, {}}, {mine}, work.rule);
   });
-  if (in_order) copy_line(work.self, work.along.self, trial, work.element_bytes);
+  if (in_order)
+    copy_line(work.self, trial, work.element_bytes, {work.size, work.along.self, 0, work.element_bytes, 0},
+              context.threads);
   return in_order;
 }
 

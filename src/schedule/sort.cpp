@@ -51,7 +51,10 @@ void sort_bucket(Entry<Word>* from, Entry<Word>* const to, int64_t count, int bi
       const kernels::Keys keys{reinterpret_cast<const std::byte*>(from), sizeof(*from), 0, false,
                                std::numeric_limits<int64_t>::max()};
       const auto digit_of = [=](int64_t key) { return (key >> shift) & mask; };
-      kernels::for_each_key<Word>(keys, count, [=](int64_t, int64_t key) { ++counters[digit_of(key)]; });
+      kernels::for_each_key<Word>(keys, count, [=](int64_t i, int64_t key) {
+        ++counters[digit_of(key)];
+        __builtin_prefetch(other + i);  // it is about to be written at random
+      });
       for (int64_t digit = 0, total = 0; digit <= mask; ++digit) total += std::exchange(counters[digit], total);
       kernels::distribute<Word>(keys, count, counters, digit_of,
                                 [=](int64_t slot, int64_t i, int64_t) { other[slot] = from[i]; });
@@ -112,9 +115,12 @@ Order Sorter::sort_as(const kernels::Keys& keys, std::byte* memory, const Thread
     }
     threads.run(tasks_, [&](int64_t task) {
       const Range mine = share(count_, tasks_, task);
-      kernels::distribute<Index>(
-          from_row(keys, mine.begin), mine.size(), counters_of(task), bucket_of,
-          [=](int64_t slot, int64_t i, int64_t key) { bucketed[slot] = entry(key, mine.begin + i); });
+      kernels::distribute<Index>(from_row(keys, mine.begin), mine.size(), counters_of(task), bucket_of,
+                                 [=](int64_t slot, int64_t i, int64_t key) {
+                                   bucketed[slot] = entry(key, mine.begin + i);
+                                   // There are more buckets than the hardware can follow. Past the last lies `sorted`.
+                                   __builtin_prefetch(bucketed + slot + cache_line / sizeof(Entry<Word>));
+                                 });
     });
   }
   starts[buckets_] = total;

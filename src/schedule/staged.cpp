@@ -25,6 +25,7 @@ Outcome staged(const Work& work, Context& context, int64_t tasks, int64_t copies
       const kernels::Target target = accumulators.in(stage(number / copies, copy), tile.updates.width);
 
       accumulators.begin(target, copy == 0 ? tile.self : kernels::Out{}, work.size, tile.updates.width);
+
       no_stray &= kernel.update(target, slice(tile.updates, share(work.along.extent, copies, copy)), work.rule);
     }
     return no_stray;

@@ -12,6 +12,9 @@ Outcome scatter(Work& work, Context& context);
 /// Checks the index; then each task takes whole tiles and applies their updates as they come. It handles any work.
 Outcome direct(Work& work, Context& context, int64_t tasks);
 
+/// `direct` on one thread. Work of a single tile is spared the planning.
+Outcome direct_and_small(Work& work, Context& context);
+
 /// Accumulates into scratch with the check inside the loop, and commits on success. With several `copies`, each takes a
 /// stretch of the updates and they are merged in order, which needs an associative kernel.
 Outcome staged(const Work& work, Context& context, int64_t tasks, int64_t copies);

@@ -1,5 +1,6 @@
 #include "schedule/targets.hpp"
 
+#include <cstdlib>
 #include <cstring>
 
 #include "dispatch/dispatch.hpp"
@@ -31,23 +32,43 @@ Medium medium_for(const Work& work) {
   return work.kernel->in_place ? Medium::in_place : Medium::runs;
 }
 
+bool columns_split_in_place(const Work& work, int64_t tasks) {
+  // A core's prefetchers reach about this far into its neighbour's part.
+  constexpr int64_t prefetch_reach = 16 * cache_line;
+  const int64_t planes = work.planes.positions();
+  return planes >= tasks || !work.has_rows() ||
+         std::abs(work.across.self) * (work.across.extent / divide_up(tasks, planes)) >= prefetch_reach;
+}
+
+bool columns_split_well(const Work& work, int64_t tasks) {
+  const bool copies_repay = work.has_wide_rows() && work.size <= work.along.extent / 2 &&
+                            product(work.size, work.row_bytes()) <= machine().shared_cache / 4;
+  return columns_split_in_place(work, tasks) || (copies_repay && work.arg == nullptr && !work.has_gaps);
+}
+
 void reset_named(const Work& work, const kernels::Target& self, kernels::Updates updates) {
   alignas(16) std::byte identity[16];
   work.kernel->begin(identity, {}, 1, 1);
   updates.src = {identity, 0, 0};
-  dispatch::mover(work.element_bytes).scatter->update(self, updates, {});
+  dispatch::mover(work.element_bytes)
+      .scatter->update({self.values, {}, {.prefetch = self.hints.prefetch}}, updates, {});
+}
+
+bool needs_prefetch(const Work& work) {
+  const int64_t plane_bytes = product(work.size, work.row_bytes());
+  const bool lines_are_met_again = product(work.along.extent, work.across.extent, cache_line) >= 2 * plane_bytes;
+  // Columns that lie far apart are lines of their own, which are taken one after the other.
+  const bool line_by_line = !work.has_rows() && std::abs(work.across.index) > std::abs(work.along.index);
+  if (lines_are_met_again && !work.has_wide_rows())
+    return rereads_need_prefetch(work, line_by_line ? work.size * work.element_bytes : plane_bytes);
+  return product(plane_bytes, work.planes.positions()) > machine().core_cache;
 }
 
 kernels::Hints hints_for(const Work& work) {
-  const int64_t planes = work.planes.positions();
-  const int64_t written = product(std::min(work.size, work.along.extent), work.row_bytes(), planes);
-  const bool reads_src = work.along.src != 0;
-  const int64_t plane_bytes = product(work.size, work.row_bytes());
-  const bool mostly_first_touches =
-      work.has_wide_rows() || product(work.along.extent, work.across.extent, cache_line) < 2 * plane_bytes;
-  return {.prefetch = mostly_first_touches ? product(plane_bytes, planes) > machine().core_cache
-                                           : rereads_need_prefetch(work, plane_bytes),
-          .stream = work.kernel->overwrites && written * (reads_src ? 2 : 1) > machine().shared_cache};
+  const int64_t written = product(std::min(work.size, work.along.extent), work.row_bytes(), work.planes.positions());
+  const int64_t traffic = work.along.src != 0 ? 2 * written : written;
+  return {.prefetch = needs_prefetch(work),
+          .stream = !work.rule.include_self && work.has_wide_rows() && traffic > machine().shared_cache};
 }
 
 void clear_arg(const Work& work, const Threads& threads) {

@@ -15,6 +15,11 @@ enum class Medium {
 
 Medium medium_for(const Work& work);
 
+/// Whether `tasks` can share the columns of rows without fighting over the cache lines of `self`: their parts of a row
+/// are long, or `self` is small enough for each to work on a copy of its part.
+bool columns_split_well(const Work& work, int64_t tasks);
+bool columns_split_in_place(const Work& work, int64_t tasks);
+
 /// Whether the updates can be applied to `self` with no step before or after.
 inline bool updates_suffice(const Work& work) {
   return work.kernel->in_place && (work.rule.include_self || work.kernel->overwrites || work.arg != nullptr);
@@ -22,6 +27,9 @@ inline bool updates_suffice(const Work& work) {
 
 /// The step before, where an excluded `self` is updated in place: the named destinations become the identity.
 void reset_named(const Work& work, const kernels::Target& self, kernels::Updates updates);
+
+/// Whether the tensor that the index points into is worth prefetching.
+bool needs_prefetch(const Work& work);
 
 /// What the kernels should know about `self`.
 kernels::Hints hints_for(const Work& work);

@@ -1,7 +1,7 @@
 #include "schedule/tiling.hpp"
 
 #include <algorithm>
-#include <cstdlib>
+#include <bit>
 #include <numeric>
 
 #include "schedule/machine.hpp"
@@ -9,14 +9,18 @@
 namespace tk::schedule {
 namespace {
 
-/// A line of fewer updates does not repay the call of a kernel.
-constexpr int64_t short_line = 16;
+/// A line of fewer updates does not repay the call of a kernel. Lines with a shared index are then walked across, which
+/// has a cost of its own, and others are merely batched.
+constexpr int64_t short_shared_line = 16;
+constexpr int64_t short_own_line = 128;
+
+constexpr int64_t widest_element = 16;
 
 /// With this many planes for each task, the odd one out costs little.
 constexpr int64_t planes_per_task = 4;
 
-/// Memory is read at full speed in pieces of this size.
-constexpr int64_t efficient_read = 16 * cache_line;
+/// Memory is read at full speed in pieces of this size, a page.
+constexpr int64_t efficient_read = 4096;
 
 }  // namespace
 
@@ -27,9 +31,20 @@ void arrange(Work& work) {
   work.planes.simplify();
   if (work.planes.empty()) return;
   const Axis* columns = work.planes.begin();
+  const int64_t short_line = columns->index == 0 ? short_shared_line : short_own_line;
   if (spread(*columns) <= spread(work.along) || work.along.extent < std::min(short_line, columns->extent)) {
     work.across = work.planes.take(columns);
   }
+}
+
+void fuse_short_rows(Work& work) {
+  const int64_t bytes = work.row_bytes();
+  const bool contiguous = work.across.self == work.element_bytes && work.across.src == work.element_bytes;
+  if (!work.has_rows() || !contiguous || bytes > widest_element ||
+      !std::has_single_bit(static_cast<std::uint64_t>(bytes)) || work.along.self % bytes != 0)
+    return;
+  work.element_bytes = bytes;
+  work.across = unit_axis;
 }
 
 Tiling::Tiling(const Work& work, int64_t tasks, int64_t most_columns)

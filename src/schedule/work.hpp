@@ -83,6 +83,9 @@ struct Work {
 /// Simplifies the planes, and moves the best axis for an inner loop, if that is not `along`, to `across`.
 void arrange(Work& work);
 
+/// For arranged work that only moves bits: makes one element of a short row, where there is an element that wide.
+void fuse_short_rows(Work& work);
+
 /// A grid, or keys, without the rows before `row`.
 template <class Rows>
 Rows from_row(Rows rows, int64_t row) {
