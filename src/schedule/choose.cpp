@@ -126,11 +126,11 @@ Outcome scatter(Work& work, Context& context) {
     sorted = survey.in_range && survey.sorted;
   }
 
-  Strategy strategy = sorted ? Strategy::presorted : choose(work, tasks, copies);
+  const Strategy strategy = sorted ? Strategy::presorted : choose(work, tasks, copies);
   announce(strategy);
   switch (strategy) {
     case Strategy::staged:
-      return staged(work, context, tasks, std::max<int64_t>(copies, 1));
+      return staged(work, context, tasks, copies);
     case Strategy::presorted:
       clear_arg(work, context.threads);
       presorted(work, {work.keys(), nullptr, work.along.extent}, context.threads);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "dispatch/dispatch.hpp"
+#include "schedule/machine.hpp"
 #include "schedule/strategies.hpp"
 #include "schedule/survey.hpp"
 #include "schedule/targets.hpp"
@@ -100,7 +101,9 @@ Outcome direct(Work& work, Context& context, int64_t tasks) {
   if (medium == Medium::in_place) {
     if (columns_split_in_place(work, tasks)) return in_place(work, context, tasks);
     if (columns_split_well(work, tasks)) return by_accumulators(work, context, tasks);
-    return in_place(work, context, work.planes.positions());
+    // In a large `self`, a core seldom still holds the line that its neighbour wants.
+    const bool large = work.has_wide_rows() && product(work.size, work.row_bytes()) > machine().shared_cache / 2;
+    return in_place(work, context, large ? tasks : work.planes.positions());
   }
   return medium == Medium::accumulators ? by_accumulators(work, context, tasks) : by_runs(work, context, tasks);
 }
