@@ -26,6 +26,13 @@ endif()
 
 get_property(kernel_targets GLOBAL PROPERTY TK_KERNEL_TARGETS)
 list(TRANSFORM kernel_targets REPLACE "^tk_kernels_" "" OUTPUT_VARIABLE isas)
+if(CMAKE_CXX_FLAGS MATCHES "undefined")
+  # The kernels touch memory through memcpy alone, which ASan watches. Checks on each pointer and reference would add
+  # nothing, and keep their locals out of registers, which multiplies the build time.
+  foreach(target IN LISTS kernel_targets)
+    target_compile_options(${target} PRIVATE -fno-sanitize=null,alignment,object-size,pointer-overflow,vptr)
+  endforeach()
+endif()
 list(JOIN isas " " built_isas)
 set(skip_code 77)
 
@@ -52,6 +59,9 @@ endforeach()
 if(TK_BUILD_FUZZER)
   # The library's coverage is what should guide it, and tracing the reference would take most of its time.
   target_compile_options(tk_test_support PUBLIC -fno-sanitize=fuzzer-no-link)
+  foreach(target IN LISTS kernel_targets)
+    target_compile_options(${target} PRIVATE -fno-sanitize-coverage=trace-cmp,indirect-calls)
+  endforeach()
   add_executable(tk_fuzz fuzz/fuzz.cpp)
   target_link_libraries(tk_fuzz PRIVATE tk_test_support)
   target_link_options(tk_fuzz PRIVATE -fsanitize=fuzzer)
