@@ -12,11 +12,9 @@
 namespace tk::schedule {
 namespace {
 
-/// Partitioning is about this many times the work of updates that hit a cache, so it takes more tasks to gain from it.
-constexpr int64_t partition_cost = 3;
-
-/// Tasks that share the columns of a row each read the whole index, and the lines at their seams twice.
-constexpr int64_t most_tasks_per_row = 3;
+/// Sorting or partitioning makes about this many times the work of updates that hit a cache, so it takes more tasks
+/// than that to gain.
+constexpr int64_t regrouping_cost = 3;
 
 /// Sorting a key costs about what moving this many bytes does, so an update that moves fewer cannot repay it.
 constexpr int64_t sort_cost_bytes = 4 * cache_line;
@@ -71,9 +69,9 @@ Strategy choose(const Work& work, int64_t tasks, int64_t copies) {
     // While `self` stays in a cache, reading `src` in order beats meeting each destination once.
     const bool rereads_memory = !work.kernel->overwrites && plane_bytes > machine().shared_cache * 3 / 4;
     if (!idle_tasks) return rereads_memory && one_sort ? Strategy::grouped : by_tiles;
-    // A row shorter than a sort is worth sorting only for the sake of many tasks.
-    const bool tiles_serve = work.row_bytes() < sort_cost_bytes || columns_split_well(work, tasks);
-    return tiles_serve && !rereads_memory && tasks <= planes * most_tasks_per_row ? by_tiles : Strategy::grouped;
+    // Tiles may leave a few tasks idle if the rows are shorter than a sort, or `self` is a quick hit.
+    const bool sort_is_dear = work.row_bytes() < sort_cost_bytes || plane_bytes <= machine().shared_cache / 4;
+    return sort_is_dear && !rereads_memory && tasks <= planes * regrouping_cost ? by_tiles : Strategy::grouped;
   }
 
   // Updates that miss the core's cache cost about what partitioning them does, and those that miss them all far more.
@@ -81,7 +79,7 @@ Strategy choose(const Work& work, int64_t tasks, int64_t copies) {
   const int64_t cost =
       short_records && plane_bytes > (copies > 0 ? machine().shared_cache / 4 : 4 * machine().core_cache)
           ? 1
-          : partition_cost;
+          : regrouping_cost;
   const bool misses_all = short_records && plane_bytes > machine().shared_cache && work.along.extent >= work.size / 4;
   if (planes > tasks || !(tasks > planes * cost || misses_all)) return by_tiles;
   const bool contiguous = work.across.extent == 1 || work.across.src == work.element_bytes;

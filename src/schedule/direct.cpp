@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "dispatch/dispatch.hpp"
-#include "schedule/machine.hpp"
+
 #include "schedule/strategies.hpp"
 #include "schedule/survey.hpp"
 #include "schedule/targets.hpp"
@@ -98,13 +98,8 @@ Outcome direct_and_small(Work& work, Context& context) {
 Outcome direct(Work& work, Context& context, int64_t tasks) {
   if (!check_index(work, context.threads)) return Outcome::stray_index;
   const Medium medium = medium_for(work);
-  if (medium == Medium::in_place) {
-    if (columns_split_in_place(work, tasks)) return in_place(work, context, tasks);
-    if (columns_split_well(work, tasks)) return by_accumulators(work, context, tasks);
-    // In a large `self`, a core seldom still holds the line that its neighbour wants.
-    const bool large = work.has_wide_rows() && product(work.size, work.row_bytes()) > machine().shared_cache / 2;
-    return in_place(work, context, large ? tasks : work.planes.positions());
-  }
+  tasks = tasks_for_tiles(work, tasks);
+  if (medium == Medium::in_place) return in_place(work, context, tasks);
   return medium == Medium::accumulators ? by_accumulators(work, context, tasks) : by_runs(work, context, tasks);
 }
 

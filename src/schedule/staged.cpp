@@ -8,7 +8,8 @@ namespace tk::schedule {
 
 Outcome staged(const Work& work, Context& context, int64_t tasks, int64_t copies) {
   const kernels::Kernel& kernel = *work.kernel;
-  const Tiling tiling(work, divide_up(tasks, copies), cached_columns(work, kernel.accumulator_bytes));
+  const Tiling tiling(work, tasks_for_tiles(work, divide_up(tasks, copies)),
+                      cached_columns(work, kernel.accumulator_bytes));
   const Accumulators accumulators(work, work.size, tiling.columns());
   const int64_t stages = tiling.count() * copies;
   std::byte* const memory = context.scratch.take(product(stages, accumulators.bytes()));

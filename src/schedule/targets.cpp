@@ -32,20 +32,6 @@ Medium medium_for(const Work& work) {
   return work.kernel->in_place ? Medium::in_place : Medium::runs;
 }
 
-bool columns_split_in_place(const Work& work, int64_t tasks) {
-  // A core's prefetchers reach about this far into its neighbour's part.
-  constexpr int64_t prefetch_reach = 16 * cache_line;
-  const int64_t planes = work.planes.positions();
-  return planes >= tasks || !work.has_rows() ||
-         std::abs(work.across.self) * (work.across.extent / divide_up(tasks, planes)) >= prefetch_reach;
-}
-
-bool columns_split_well(const Work& work, int64_t tasks) {
-  const bool copies_repay = work.has_wide_rows() && work.size <= work.along.extent / 2 &&
-                            product(work.size, work.row_bytes()) <= machine().shared_cache / 4;
-  return columns_split_in_place(work, tasks) || (copies_repay && work.arg == nullptr && !work.has_gaps);
-}
-
 void reset_named(const Work& work, const kernels::Target& self, kernels::Updates updates) {
   alignas(16) std::byte identity[16];
   work.kernel->begin(identity, {}, 1, 1);

@@ -15,11 +15,6 @@ enum class Medium {
 
 Medium medium_for(const Work& work);
 
-/// Whether `tasks` can share the columns of rows without fighting over the cache lines of `self`: their parts of a row
-/// are long, or `self` is small enough for each to work on a copy of its part.
-bool columns_split_well(const Work& work, int64_t tasks);
-bool columns_split_in_place(const Work& work, int64_t tasks);
-
 /// Whether the updates can be applied to `self` with no step before or after.
 inline bool updates_suffice(const Work& work) {
   return work.kernel->in_place && (work.rule.include_self || work.kernel->overwrites || work.arg != nullptr);

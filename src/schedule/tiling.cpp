@@ -19,6 +19,8 @@ constexpr int64_t widest_element = 16;
 /// With this many planes for each task, the odd one out costs little.
 constexpr int64_t planes_per_task = 4;
 
+constexpr int64_t prefetch_reach = 16 * cache_line;
+
 /// Memory is read at full speed in pieces of this size, a page.
 constexpr int64_t efficient_read = 4096;
 
@@ -58,6 +60,14 @@ Tiling::Tiling(const Work& work, int64_t tasks, int64_t most_columns)
   columns_ = std::min({round_up(divide_up(width, wanted), granule), most_columns, width});
   per_plane_ = divide_up(width, columns_);
   count_ *= per_plane_;
+}
+
+int64_t tasks_for_tiles(const Work& work, int64_t tasks) {
+  if (tasks == 1 || !work.has_rows() || work.across.src != work.element_bytes) return tasks;
+  // Where `self` is large, waiting for it outweighs both.
+  const bool large = product(work.size, work.row_bytes()) > machine().shared_cache / 2;
+  const int64_t parts = work.row_bytes() / (large ? cache_line : prefetch_reach);
+  return std::min(tasks, product(work.planes.positions(), std::max<int64_t>(parts, 1)));
 }
 
 int64_t cached_columns(const Work& work, int64_t cell_bytes) {

@@ -27,6 +27,10 @@ class Tiling {
   int64_t count_;
 };
 
+/// How many of `tasks` can take tiles with a gain. A core's prefetchers reach well into its neighbour's part of a row,
+/// so tasks that share a short one each load all of `src`, and fight over the lines of `self`.
+int64_t tasks_for_tiles(const Work& work, int64_t tasks);
+
 /// The widest tile whose destinations, of `cell_bytes` each, stay in the core's cache, but not so narrow that reading
 /// the updates becomes slow.
 int64_t cached_columns(const Work& work, int64_t cell_bytes);
