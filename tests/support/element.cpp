@@ -42,7 +42,7 @@ Int128 highest_integer(DType dtype) {
 }
 
 Int128 load_integer(DType dtype, const std::byte* element) {
-  std::uint64_t bits = 0;
+  Int128 bits = 0;
   std::memcpy(&bits, element, size_of(dtype));
   const bool negative = is_signed(dtype) && bits > highest_integer(dtype);
   return negative ? bits + 2 * lowest_integer(dtype) : bits;
