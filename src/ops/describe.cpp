@@ -80,6 +80,26 @@ void Call::set_src(const Tensor& src, int64_t slices) {
   work_.src = apart_from_output(&Axis::src, src, slices);
 }
 
+void Call::set_picked_src(const Tensor& src, const kernels::Keys& positions) {
+  bind(&Axis::src, src);
+  schedule::Work pick = work_;
+  int64_t bytes = src.element_bytes;
+  const auto pack = [&](Axis& picked, Axis& read) {
+    picked.self = read.src = bytes;
+    bytes *= picked.extent;
+  };
+  for (int plane = work_.planes.size() - 1; plane >= 0; --plane)
+    pack(pick.planes.begin()[plane], work_.planes.begin()[plane]);
+  pack(pick.along, work_.along);
+  work_.src = pick.self = context_.scratch.take(bytes);
+  pick.src = src.data();
+  pick.index = positions.data;
+  pick.along.index = positions.row;
+  pick.wide_index = positions.wide;
+  pick.size = positions.size;
+  if (pick.self != nullptr && bytes != 0) report(schedule::gather(pick, context_));
+}
+
 void Call::set_reduction(DType dtype, Reduce reduce, bool include_self) {
   work_.kernel = dispatch::reducer(dtype, reduce, work_.whole_arg != nullptr);
   work_.rule = {include_self, options_.mean_rounding == MeanRounding::trunc};

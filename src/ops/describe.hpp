@@ -28,6 +28,8 @@ class Call {
   /// Only the first `slices` along the axis are read, if that is not the number of updates.
   void set_src(const Tensor& src, int64_t slices);
   void set_src(const Tensor& src) { set_src(src, work_.along.extent); }
+  /// Copies slices `positions` of `src` to scratch, one for each update, and reads those.
+  void set_picked_src(const Tensor& src, const kernels::Keys& positions);
   void set_value(const Value& value) { work_.src = value.bytes; }
   /// Without it, the last update wins.
   void set_reduction(DType dtype, Reduce reduce, bool include_self);

@@ -3,8 +3,9 @@
 
 #include <algorithm>
 #include <cinttypes>
-#include <cstring>
+#include <limits>
 #include <new>
+#include <utility>
 
 #include <tk/infer.hpp>
 
@@ -150,13 +151,20 @@ Status detail::plan_reduce(const PlanState* plan, const TensorView& self_view, i
 
   Call call(check, options, updates.shape, axis);
   call.set_output(self);
-  call.set_src(src, plan->slices);
+  schedule::Order order = plan->order;
+  if (src.span.meets(self.span) &&
+      order.count < plan->slices) {  // a snapshot of all slices could cost the size of `self`
+    call.set_picked_src(src,
+                        {std::exchange(order.positions, nullptr), order.keys.row, 0, order.keys.wide, plan->slices});
+  } else {
+    call.set_src(src, plan->slices);
+  }
   call.set_reduction(self.dtype, reduce, include_self);
   call.work().size = self.extent(axis);
   if (call.has_work()) {
     const schedule::DefaultFloatMode mode;
     schedule::arrange(call.work());
-    schedule::presorted(call.work(), plan->order, call.context().threads);
+    schedule::presorted(call.work(), order, call.context().threads);
   }
   return status;
 }

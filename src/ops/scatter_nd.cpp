@@ -1,6 +1,7 @@
 // scatter_nd is index_copy or index_reduce on a view of `self` whose indexed axes have become one.
 #include <cinttypes>
 #include <cstdlib>
+#include <functional>
 #include <numeric>
 
 #include <tk/infer.hpp>
@@ -89,7 +90,10 @@ void scatter_tuples(const Checks& check, const Form<Tensor>& form, const Tensor&
   }
   if ((depth == 0 && self.empty()) || !check.no_overlap(self)) return;
 
-  const Axes tuples = leading_axes(indices, leading, &Axis::index);
+  Axes tuples = leading_axes(indices, leading, &Axis::index);
+  if (self.empty()) {  // the tuples are only checked, so a broadcast one is needed once
+    for (Axis& axis : tuples) axis.extent = axis.index == 0 ? 1 : axis.extent;
+  }
   const Lattice lattice(self, depth);
   Call call(check, options, {tuples.positions()}, 0);
   schedule::Work& work = call.work();
@@ -107,8 +111,13 @@ void scatter_tuples(const Checks& check, const Form<Tensor>& form, const Tensor&
   // The updates need one stride from each to the next. If they have none, or may be overwritten, they are copied.
   const Axes rows = leading_axes(updates, leading, &Axis::src);
   const bool copied = rows.size() > 1 || updates.span.meets(self.span);
-  std::byte* const memory = copied ? call.context().scratch.take(updates.elements * updates.element_bytes) : nullptr;
-  const ConstTensorView dense_view(memory, updates.dtype, updates.shape);
+  Dims kept = updates.shape;
+  for (int axis = rows.size() > 1 ? leading : 0; axis < kept.size(); ++axis) {
+    if (updates.stride(axis) == 0) kept[axis] = 1;  // a broadcast stays one
+  }
+  const int64_t bytes = std::reduce(kept.begin(), kept.end(), updates.element_bytes, std::multiplies());
+  std::byte* const memory = copied ? call.context().scratch.take(bytes) : nullptr;
+  const ConstTensorView dense_view(memory, updates.dtype, kept);
   Tensor dense("updates", dense_view);
   if (copied) {
     if (!call.has_memory() || !check.tensor(dense)) return;

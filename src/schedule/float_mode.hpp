@@ -5,7 +5,7 @@
 #if defined(__x86_64__)
 #include <xmmintrin.h>
 #elif !defined(__aarch64__)
-#include <cfenv>
+#error "tk has kernels and a floating-point mode for x86-64 and aarch64 alone"
 #endif
 
 namespace tk::schedule {
@@ -38,11 +38,6 @@ class DefaultFloatMode {
     return mode;
   }
   static void write(std::uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode) : "memory"); }
-#else
-  static constexpr std::uint64_t standard = FE_TONEAREST;
-  static constexpr std::uint64_t sticky_flags = 0;
-  static std::uint64_t read() { return std::fegetround(); }
-  static void write(std::uint64_t mode) { std::fesetround(static_cast<int>(mode)); }
 #endif
 
   static bool is_default(std::uint64_t mode) { return (mode & ~sticky_flags) == standard; }

@@ -1,6 +1,8 @@
 #include "schedule/machine.hpp"
 
+#if __has_include(<unistd.h>)
 #include <unistd.h>
+#endif
 
 #include <algorithm>
 

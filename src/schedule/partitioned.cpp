@@ -39,7 +39,8 @@ class Partitioner {
         bounds_(context.scratch.take<std::uint32_t>(divide_up(round_, block_) * bounds_per_block())),
         totals_(context.scratch.take<int64_t>(buckets_ + 1)),
         accumulator_memory_(
-            in_place_ ? nullptr : context.scratch.take(product(accumulators_.bytes(), single_round() ? tasks : 1))) {}
+            in_place_ ? nullptr
+                      : context.scratch.take(product(accumulators_.bytes(), single_round() ? appliers() : 1))) {}
 
   /// `self` is written in the last round alone, when every index has been seen.
   [[nodiscard]] bool run(const Tile& tile) const {
@@ -48,8 +49,8 @@ class Partitioner {
       const int64_t blocks = divide_up(round.size(), block_);
       if (!partition(slice(tile.updates, round), blocks) && work_.needs_check) return false;
       weigh_buckets(blocks);
-      threads_.run(tasks_, [&](int64_t task) {
-        const Range mine = weighted_share(totals_, buckets_, tasks_, task);
+      threads_.run(appliers(), [&](int64_t task) {
+        const Range mine = weighted_share(totals_, buckets_, appliers(), task);
         for (int64_t bucket = mine.begin; bucket < mine.end; ++bucket) apply(tile, round, bucket, task);
       });
     }
@@ -58,6 +59,7 @@ class Partitioner {
 
  private:
   [[nodiscard]] int64_t range() const { return int64_t{1} << shift_; }
+  [[nodiscard]] int64_t appliers() const { return std::min(tasks_, buckets_); }
   [[nodiscard]] bool single_round() const { return round_ == work_.along.extent; }
   [[nodiscard]] int64_t bounds_per_block() const { return round_up(buckets_ + 1, cache_line / sizeof(std::uint32_t)); }
   [[nodiscard]] const std::uint32_t* bounds(int64_t block) const { return bounds_ + block * bounds_per_block(); }

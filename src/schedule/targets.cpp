@@ -13,6 +13,9 @@ namespace {
 /// Sorting an update costs about what starting and finishing this many accumulators does.
 constexpr int64_t accumulators_per_sort = 4;
 
+/// Uneven tiles may double this, and snapshots come on top, within the 128 bytes of scratch that an update may take.
+constexpr int64_t accumulator_bytes_per_update = 48;
+
 /// Whether to prefetch destinations that are met again and again, in `bytes` of memory. Where an update is only a few
 /// instructions, the core runs far enough ahead by itself to hide a hit in the shared cache.
 bool rereads_need_prefetch(const Work& work, int64_t bytes) {
@@ -27,7 +30,9 @@ Medium medium_for(const Work& work) {
   // A reset in place costs what one accumulator does, and a row is sorted once for all its columns.
   const bool cheap_alternative =
       work.kernel->in_place || (work.has_rows() && work.across.extent >= accumulators_per_sort);
-  const int64_t most_destinations = product(work.along.extent, cheap_alternative ? 1 : accumulators_per_sort);
+  const int64_t affordable = accumulator_bytes_per_update / (work.kernel->accumulator_bytes + work.kernel->tally_bytes);
+  const int64_t most_destinations =
+      product(work.along.extent, cheap_alternative ? 1 : std::min(accumulators_per_sort, affordable));
   if (work.size <= most_destinations && !work.has_gaps) return Medium::accumulators;
   return work.kernel->in_place ? Medium::in_place : Medium::runs;
 }

@@ -27,8 +27,6 @@ constexpr int64_t efficient_read = 4096;
 }  // namespace
 
 void arrange(Work& work) {
-  if (work.across.extent > 1) work.planes.push_back(work.across);
-  work.across = unit_axis;
   if (work.planes.empty()) return;
   work.planes.simplify();
   if (work.planes.empty()) return;
