@@ -45,7 +45,7 @@ Call make_call(const Recipe& recipe, Random& random);
 Call make_call(const Recipe& recipe);
 
 /// A sum of rows that is worth several threads on any real machine.
-inline Recipe large_recipe() { return {.shape = {700, 128}, .count = 2500}; }
+inline Recipe large_recipe() { return {.shape = {175, 512}, .count = 625}; }
 
 /// Of up to about `updates` updates.
 Recipe random_recipe(Op op, std::int64_t updates, Random& random);
