@@ -19,7 +19,7 @@ namespace {
 Trial delicate_sum() {
   Call call = make_call(large_recipe());
   call.include_self = false;
-  call.src = tensor(f32, {1, 128}, {0x3p-140, 0.1, -0x5p-149, -1.7}).broadcast_to(call.src.shape);
+  call.src = tensor(f32, {1, 512}, {0x3p-140, 0.1, -0x5p-149, -1.7}).broadcast_to(call.src.shape);
   return Trial(call);
 }
 
