@@ -25,7 +25,10 @@ template <class T, class Index, bool prefetching>
 
 template <class T, class Index>
 void gather_elements(const Out out, const Updates& from, Hints hints) {
-  const auto [keys, src, count, width] = from;
+  const Keys keys = from.keys;
+  const In src = from.src;
+  const int64_t count = from.count;
+  const int64_t width = from.width;
   const bool down = runs_down(from);
   const int64_t ahead = down ? elements_ahead : (elements_ahead + width - 1) / width;
   const int64_t prefetched_rows = hints.prefetch ? count - lesser(ahead, count) : 0;

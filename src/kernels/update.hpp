@@ -104,6 +104,24 @@ bool update_rows(const Target& to, const Updates& updates) {
   return clean;
 }
 
+/// One column far from any cache. A store needs no answer, so asking for one line per store keeps the memory busy
+/// throughout, where the decoder's bursts leave it idle in between.
+template <class T>
+bool overwrite_far_elements(const Out values, const Updates updates) {
+  const auto& [keys, src, count, width] = updates;
+  bool clean = true;
+  for (int64_t r = 0; r < count; ++r) {
+    prefetch(address_of(values, key_at(keys, lesser(r + elements_ahead, count - 1))));
+    int64_t key = key_at(keys, r);
+    if (resolve(key, keys)) {
+      store(at(values, key), load<T>(at(src, r)));
+    } else {
+      clean = false;
+    }
+  }
+  return clean;
+}
+
 /// Rows that overwrite `self` need not read it, and may be streamed or broadcast.
 template <class T>
 bool overwrite_rows(const Target& to, const Updates& updates) {
@@ -126,6 +144,10 @@ bool update(const Target& to, const Updates& updates, Rule /*rule*/) {
   using E = typename R::Element;
   using A = typename R::Accumulator;
   const int64_t width = updates.width;
+  if constexpr (R::overwrites) {
+    if (width == 1 && to.hints.prefetch && to.tallies.data == nullptr)
+      return overwrite_far_elements<E>(to.values, updates);
+  }
   if (width == 1 || updates.keys.column != 0) return update_cells<R, 1>(to, updates);
 
   // For so few elements, the general loop over a row would cost more than its work.
