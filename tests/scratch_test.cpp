@@ -57,17 +57,18 @@ TEST_CASE("scatter_nd copies broadcast updates that lie in self once") {
 TEST_CASE("the wide accumulators of an integer mean stay within the limit when tiles are uneven") {
   constexpr std::int64_t count = 2000;
   constexpr std::int64_t width = 17;
-  const std::int64_t size = GENERATE_COPY(2 * count, 4 * count);
-  const Trial trial(make_call({.dtype = DType::int32,
-                               .shape = {size, width},
-                               .count = count,
-                               .form = Form::elementwise,
-                               .index_dtype = DType::int32,
-                               .reduce = Reduce::mean}));
-  TestExecutor executor(TestExecutor::Kind::shuffled, 2);
-  TestAllocator allocator;
-  CHECK(trial.faults({.executor = executor.get(), .allocator = allocator.get()}) == "");
-  CHECK(allocator.peak_bytes() <= 128 * count * width);
+  for (const std::int64_t size : {2 * count, 4 * count}) {
+    const Trial trial(make_call({.dtype = DType::int32,
+                                 .shape = {size, width},
+                                 .count = count,
+                                 .form = Form::elementwise,
+                                 .index_dtype = DType::int32,
+                                 .reduce = Reduce::mean}));
+    TestExecutor executor(TestExecutor::Kind::shuffled, 2);
+    TestAllocator allocator;
+    CHECK(trial.faults({.executor = executor.get(), .allocator = allocator.get()}) == "");
+    CHECK(allocator.peak_bytes() <= 128 * count * width);
+  }
 }
 
 }  // namespace
