@@ -152,25 +152,6 @@ bool Checks::strides_keep_apart(const Tensor& tensor) const {
                                              Text(tensor.shape).c_str(), Text(tensor.view.strides()).c_str());
 }
 
-bool Checks::dim(const Argument& self, int64_t dim, int& axis) const {
-  if (dim < -self.rank() || dim >= self.rank()) {
-    return fail(invalid_argument, "dim = %" PRId64 " is out of range for %s of rank %d", dim, self.name,
-                self.shape.size());
-  }
-  axis = static_cast<int>(dim < 0 ? dim + self.rank() : dim);
-  return true;
-}
-
-bool Checks::index_dtype(const Argument& index) const {
-  return index.dtype == DType::int32 || index.dtype == DType::int64 ||
-         fail(dtype_mismatch, "%s must be int32 or int64, not %s", index.name, name_of(index.dtype));
-}
-
-bool Checks::same_dtype(const Argument& argument, const Argument& model) const {
-  return argument.dtype == model.dtype || fail(dtype_mismatch, "%s is %s but %s is %s", argument.name,
-                                               name_of(argument.dtype), model.name, name_of(model.dtype));
-}
-
 bool Checks::reduction(const Argument& self, Reduce reduce, bool with_arg) const {
   static constexpr std::array<const char*, kernels::reduction_count> names = {"sum", "prod", "mean", "amax", "amin"};
   const auto number = static_cast<std::uint32_t>(reduce);

@@ -2,6 +2,7 @@
 // first to fail leaves its message in the status.
 #pragma once
 
+#include <cinttypes>
 #include <cstdint>
 
 #include <tk/infer.hpp>
@@ -114,9 +115,20 @@ class Checks {
   [[nodiscard]] bool no_overlap(const Tensor& tensor) const { return tensor.row_major || strides_keep_apart(tensor); }
 
   /// Gives the axis that `dim` names.
-  [[nodiscard]] bool dim(const Argument& self, int64_t dim, int& axis) const;
-  [[nodiscard]] bool index_dtype(const Argument& index) const;
-  [[nodiscard]] bool same_dtype(const Argument& argument, const Argument& model) const;
+  [[nodiscard]] bool dim(const Argument& self, int64_t dim, int& axis) const {
+    axis = static_cast<int>(dim < 0 ? dim + self.rank() : dim);
+    return (dim >= -self.rank() && dim < self.rank()) ||
+           fail(StatusCode::invalid_argument, "dim = %" PRId64 " is out of range for %s of rank %d", dim, self.name,
+                self.shape.size());
+  }
+  [[nodiscard]] bool index_dtype(const Argument& index) const {
+    return index.dtype == DType::int32 || index.dtype == DType::int64 ||
+           fail(StatusCode::dtype_mismatch, "%s must be int32 or int64, not %s", index.name, name_of(index.dtype));
+  }
+  [[nodiscard]] bool same_dtype(const Argument& argument, const Argument& model) const {
+    return argument.dtype == model.dtype || fail(StatusCode::dtype_mismatch, "%s is %s but %s is %s", argument.name,
+                                                 name_of(argument.dtype), model.name, name_of(model.dtype));
+  }
   [[nodiscard]] bool reduction(const Argument& self, Reduce reduce, bool with_arg = false) const;
 
   [[nodiscard]] bool vector(const Argument& index) const;

@@ -53,7 +53,6 @@ class Call {
   void bind(schedule::Operand operand, const Tensor& tensor);
   void describe_index(const Tensor& index, int64_t size);
   const std::byte* apart_from_output(schedule::Operand operand, const Tensor& tensor, int64_t slices);
-
   const std::byte* snapshot_of(schedule::Operand operand, const Tensor& tensor, int64_t slices);
 
   const Checks& check_;

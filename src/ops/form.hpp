@@ -16,7 +16,24 @@ struct Form {
   std::optional<Reduce> reduce = std::nullopt;
   bool with_arg = false;
 
-  /// Checks all of that against the dtype of `self`, and converts the value.
+  /// The checks that every call starts with.
+  [[nodiscard]] bool well_formed(const Checks& check, const Options& options, Tensor& self, Tensor& index) const {
+    return check.options(options) && check.tensor(self) && check.tensor(index) &&
+           (src == nullptr || check.tensor(*src));
+  }
+
+  /// The type of `self`, if all types are valid and `fits(check)` passes them.
+  template <class Fits>
+  [[nodiscard]] infer::Result result_of(const Argument& self, const Argument& index, Fits fits) const {
+    infer::Result result;
+    const Checks check(op, result.status);
+    if (check.type(self) && check.type(index) && (src == nullptr || check.type(*src)) && fits(check)) {
+      describe_result(result, check, self.dtype, self.shape);
+    }
+    return result;
+  }
+
+  /// Checks the form against the dtype of `self`, and converts the value.
   [[nodiscard]] bool suits(const Checks& check, const Argument& self, Value& converted) const {
     return (src != nullptr ? check.same_dtype(*src, self) : convert(check, *value, self.dtype, converted)) &&
            (!reduce || check.reduction(self, *reduce, with_arg));
@@ -29,5 +46,17 @@ struct Form {
     call.scatter();
   }
 };
+
+/// Inference for an operator with a `dim`, whose own checks are `fits`.
+template <auto fits>
+infer::Result infer_along_axis(const Form<const Argument>& form, const infer::Type& self_type, int64_t dim,
+                               const infer::Type& index_type) {
+  const Argument self("self", self_type);
+  const Argument index("index", index_type);
+  int axis = 0;
+  Value value;
+  return form.result_of(self, index,
+                        [&](const Checks& check) { return fits(check, form, self, dim, index, axis, value); });
+}
 
 }  // namespace tk::ops

@@ -31,8 +31,7 @@ Status run(const Form<Tensor>& form, const TensorView& self_view, int64_t dim, c
   Tensor index("index", index_view);
   int axis = 0;
   Value value;
-  if (check.options(options) && check.tensor(self) && check.tensor(index) &&
-      (form.src == nullptr || check.tensor(*form.src)) && check_slices(check, form, self, dim, index, axis, value) &&
+  if (form.well_formed(check, options, self, index) && check_slices(check, form, self, dim, index, axis, value) &&
       !index.empty() && check.no_overlap(self)) {
     Call call(check, options, with_extent(self, axis, index.extent(0)), axis);
     call.set_output(self);
@@ -42,18 +41,7 @@ Status run(const Form<Tensor>& form, const TensorView& self_view, int64_t dim, c
   return status;
 }
 
-infer::Result infer_result(const Form<const Argument>& form, const infer::Type& self, int64_t dim,
-                           const infer::Type& index) {
-  infer::Result result;
-  const Checks check(form.op, result.status);
-  int axis = 0;
-  Value value;
-  if (check.type({"self", self}) && check.type({"index", index}) && (form.src == nullptr || check.type(*form.src)) &&
-      check_slices(check, form, {"self", self}, dim, {"index", index}, axis, value)) {
-    describe_result(result, check, self.dtype, self.shape);
-  }
-  return result;
-}
+constexpr auto infer_result = infer_along_axis<check_slices<const Argument>>;
 
 }  // namespace
 

@@ -38,8 +38,7 @@ Status run(const Form<Tensor>& form, const TensorView& self_view, int64_t dim, c
   Tensor index("index", index_view);
   int axis = 0;
   Value value;
-  if (!(check.options(options) && check.tensor(self) && check.tensor(index) &&
-        (form.src == nullptr || check.tensor(*form.src)) && check_scatter(check, form, self, dim, index, axis, value) &&
+  if (!(form.well_formed(check, options, self, index) && check_scatter(check, form, self, dim, index, axis, value) &&
         (arg == nullptr || check_arg(check, *arg, self)))) {
     return status;
   }
@@ -57,20 +56,7 @@ Status run(const Form<Tensor>& form, const TensorView& self_view, int64_t dim, c
   return status;
 }
 
-infer::Result infer_result(const Form<const Argument>& form, const infer::Type& self_type, int64_t dim,
-                           const infer::Type& index_type) {
-  infer::Result result;
-  const Checks check(form.op, result.status);
-  const Argument self("self", self_type);
-  const Argument index("index", index_type);
-  int axis = 0;
-  Value value;
-  if (check.type(self) && check.type(index) && (form.src == nullptr || check.type(*form.src)) &&
-      check_scatter(check, form, self, dim, index, axis, value)) {
-    describe_result(result, check, self.dtype, self.shape);
-  }
-  return result;
-}
+constexpr auto infer_result = infer_along_axis<check_scatter<const Argument>>;
 
 }  // namespace
 

@@ -147,21 +147,17 @@ Status run(const Form<Tensor>& form, const TensorView& self_view, const ConstTen
   const Checks check(form.op, status);
   Tensor self("self", self_view);
   Tensor indices("indices", indices_view);
-  if (check.options(options) && check.tensor(self) && check.tensor(indices) && check.tensor(*form.src) &&
-      check_tuples(check, form, self, indices)) {
+  if (form.well_formed(check, options, self, indices) && check_tuples(check, form, self, indices)) {
     scatter_tuples(check, form, self, indices, include_self, options);
   }
   return status;
 }
 
-infer::Result infer_result(const Form<const Argument>& form, const infer::Type& self, const infer::Type& indices) {
-  infer::Result result;
-  const Checks check(form.op, result.status);
-  if (check.type({"self", self}) && check.type({"indices", indices}) && check.type(*form.src) &&
-      check_tuples(check, form, {"self", self}, {"indices", indices})) {
-    describe_result(result, check, self.dtype, self.shape);
-  }
-  return result;
+infer::Result infer_result(const Form<const Argument>& form, const infer::Type& self_type,
+                           const infer::Type& indices_type) {
+  const Argument self("self", self_type);
+  const Argument indices("indices", indices_type);
+  return form.result_of(self, indices, [&](const Checks& check) { return check_tuples(check, form, self, indices); });
 }
 
 }  // namespace
