@@ -20,6 +20,7 @@ add_library(tk
   schedule/copy.cpp
   schedule/direct.cpp
   schedule/grouped.cpp
+  schedule/hints.cpp
   schedule/linearize.cpp
   schedule/machine.cpp
   schedule/partitioned.cpp

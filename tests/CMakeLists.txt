@@ -16,7 +16,7 @@ if(sanitized)
   list(REMOVE_ITEM test_sources footprint_test.cpp)
 endif()
 if(BUILD_SHARED_LIBS) # which hides the schedule's seam
-  list(REMOVE_ITEM test_sources small_machine_test.cpp strategies_test.cpp)
+  list(REMOVE_ITEM test_sources loops_test.cpp small_machine_test.cpp strategies_test.cpp)
 endif()
 if(TK_WITH_TBB)
   find_package(TBB REQUIRED)

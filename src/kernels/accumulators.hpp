@@ -5,27 +5,34 @@
 #include <type_traits>
 
 #include "kernels/access.hpp"
+
+#include "kernels/prefetch.hpp"
 #include "kernels/reductions.hpp"
 #include "kernels/rows.hpp"
 #include "kernels/table.hpp"
 
 namespace tk::kernels::TK_ISA {
 
-/// Where the rows of `self` follow each other, makes one long row of them.
-template <class Byte>
-void join_rows(Grid<Byte>& self, int64_t& rows, int64_t& width) {
-  if (width == 1) self.column = self.row;
-  if (self.row != width * self.column) return;
-  width *= rows;
-  rows = 1;
+/// Makes one long row of rows that follow each other in all the grids, or else long rows of the columns of narrow ones.
+template <class... Grids>
+void lengthen_rows(int64_t& rows, int64_t& width, Grids&... grids) {
+  if (((grids.row == width * grids.column) && ...)) {
+    width *= rows;
+    rows = 1;
+  } else if (width <= narrow_row && width < rows) {
+    const int64_t columns = width;
+    width = rows;
+    rows = columns;
+    ((grids = {grids.data, grids.column, grids.row}), ...);
+  }
 }
 
 template <class R>
-void begin(std::byte* values, In self, int64_t rows, int64_t width) {
-  join_rows(self, rows, width);
-  const int64_t row_bytes = width * int64_t{sizeof(typename R::Accumulator)};
-  for (int64_t r = 0; r < rows; ++r)
-    begin_row<R>(values + r * row_bytes, {at(self, r), self.column}, width, {reinterpret_cast<std::uintptr_t>(values)});
+void begin(Out values, In self, int64_t rows, int64_t width) {
+  lengthen_rows(rows, width, values, self);
+  for (int64_t r = 0; r < rows; ++r) {
+    begin_row<R>({at(values, r), values.column}, {at(self, r), self.column}, width, {address_of(values, r)});
+  }
 }
 
 /// Out of line: most of those for the tallies are one and the same.
@@ -58,35 +65,47 @@ void merge(const Target& into, const Target& later, int64_t rows, int64_t width)
   }
 }
 
+/// Adds the low bytes of counts, which lie in the cells, to the tallies.
+template <class R>
+void complete_counts(const Target& target, int64_t rows, int64_t width) {
+  const bool by_row = target.tallies.column == 0;
+  const int64_t low = (by_row ? width : 1) * int64_t{sizeof(typename R::Accumulator)};
+  const int64_t cell_bytes = by_row ? target.values.row : target.values.column;
+  if (cell_bytes == low) return;
+  const std::byte* const lows = target.values.data + low;
+  std::byte* const tallies = target.tallies.data;
+  for (int64_t cell = 0, cells = by_row ? rows : rows * width; cell < cells; ++cell)
+    add_to_tally<R>(tallies + cell * sizeof(typename R::Tally), load<std::uint8_t>(lows + cell * cell_bytes));
+}
+
 /// Finishes elements that each have a tally. Those that nothing reached are written aside, since a branch on the
 /// tally would be a coin toss.
 template <class R>
-void finish_elements(OutRow self, const std::byte* values, const std::byte* tallies, int64_t width, Rule rule) {
-  using A = typename R::Accumulator;
-  using Tally = typename R::Tally;
+void finish_elements(OutRow self, InRow values, InRow tallies, int64_t width, Rule rule) {
   std::byte aside[sizeof(typename R::Element)];
   for (int64_t c = 0; c < width; ++c) {
-    const int64_t arrivals = load<Tally>(tallies + c * sizeof(Tally));
+    const int64_t arrivals = load<typename R::Tally>(tallies.data + c * tallies.stride);
+    const auto value = load<typename R::Accumulator>(values.data + c * values.stride);
     std::byte* const choices[] = {aside, self.data + c * self.stride};
     const int64_t count = arrivals + int64_t{rule.include_self || arrivals == 0};
-    store_narrowed<typename R::Element>(choices[arrivals != 0],
-                                        R::finish(load<A>(values + c * sizeof(A)), count, rule));
+    store_narrowed<typename R::Element>(choices[arrivals != 0], R::finish(value, count, rule));
   }
 }
 
 template <class R>
 void finish(Out self, const Target& from, int64_t rows, int64_t width, Rule rule) {
-  using Tally = typename R::Tally;
-  const Target target = from;
-  const bool tallied = target.tallies.data != nullptr;
-  const bool by_row = tallied && target.tallies.column == 0 && width > 1;
-  if (!by_row) join_rows(self, rows, width);
+  if constexpr (counts_in_cells<R>) complete_counts<R>(from, rows, width);
+  Out values = from.values;
+  Out tallies = from.tallies;
+  const bool tallied = tallies.data != nullptr;
+  lengthen_rows(rows, width, self, values, tallies);
   for (int64_t r = 0; r < rows; ++r) {
     const OutRow row{at(self, r), self.column};
-    if (tallied && !by_row) {
-      finish_elements<R>(row, at(target.values, r), at(target.tallies, r), width, rule);
-    } else if (const int64_t arrivals = tallied ? load<Tally>(at(target.tallies, r)) : 1; arrivals != 0) {
-      finish_row<R>(row, at(target.values, r), width, arrivals, rule);
+    const InRow accumulators{at(values, r), values.column};
+    if (tallies.column != 0) {
+      finish_elements<R>(row, accumulators, {at(tallies, r), tallies.column}, width, rule);
+    } else if (const int64_t arrivals = tallied ? load<typename R::Tally>(at(tallies, r)) : 1; arrivals != 0) {
+      finish_row<R>(row, accumulators, width, arrivals, rule);
     }
   }
 }

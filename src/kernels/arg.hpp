@@ -6,6 +6,7 @@
 
 #include "kernels/access.hpp"
 #include "kernels/elements.hpp"
+#include "kernels/prefetch.hpp"
 #include "kernels/runs.hpp"
 #include "kernels/table.hpp"
 

@@ -4,19 +4,31 @@
 #include <cstddef>
 
 #include "kernels/access.hpp"
-
 #include "kernels/move.hpp"
+#include "kernels/prefetch.hpp"
 #include "kernels/rows.hpp"
 #include "kernels/table.hpp"
 
 namespace tk::kernels::TK_ISA {
 
-/// `count` elements in a line. With `prefetching`, the source of the key that lies `lookahead` bytes on is asked for.
+/// One column, whose keys are `keys.row` apart.
+template <class T, class Index>
+void gather_down(const Out out, const Keys keys, const In src, int64_t count, const Hints& hints) {
+  const LinePrefetcher<Index> prefetcher(keys, count, src, out, hints);
+  for_each_key_group<Index>(
+      keys, count, [&](int64_t first, auto... key) __attribute__((always_inline)) {
+        if constexpr (sizeof...(key) == key_group) prefetcher.before_group(first);
+        (store(at(out, first++), load<T>(at(src, key))), ...);
+      });
+}
+
+/// One row. With `prefetching`, the source of the key that lies `lookahead` bytes on is asked for.
 template <class T, class Index, bool prefetching>
-[[gnu::always_inline]] inline void gather_line(OutRow out, const Keys keys, In src, int64_t count, int64_t lookahead) {
+[[gnu::always_inline]] inline void gather_across(OutRow out, const Keys keys, In src, int64_t width,
+                                                 int64_t lookahead) {
   const std::byte* index = keys.data;
 #pragma GCC unroll 2
-  for (; count > 0; --count, index += keys.row, out.data += out.stride, src.data += src.column) {
+  for (; width > 0; --width, index += keys.column, out.data += out.stride, src.data += src.column) {
     if constexpr (prefetching) prefetch(address_of(src, load<Index>(index + lookahead)));
     int64_t key = load<Index>(index);
     if (resolve(key, keys)) store(out.data, load<T>(at(src, key)));
@@ -24,33 +36,31 @@ template <class T, class Index, bool prefetching>
 }
 
 template <class T, class Index>
-void gather_elements(const Out out, const Updates& from, Hints hints) {
-  const Keys keys = from.keys;
-  const In src = from.src;
-  const int64_t count = from.count;
-  const int64_t width = from.width;
-  const bool down = runs_down(from);
-  const int64_t ahead = down ? elements_ahead : (elements_ahead + width - 1) / width;
-  const int64_t prefetched_rows = hints.prefetch ? count - lesser(ahead, count) : 0;
-  const auto gather_rows = [&]<bool prefetching>(int64_t first, int64_t last) {
-    Keys line = keys;
-    line.row = down ? keys.row : keys.column;
-    for (int64_t i = 0, lines = down ? width : last - first; i < lines; ++i) {
-      const int64_t r = down ? first : first + i;
-      const int64_t c = down ? i : 0;
-      if (!down) prefetch_piece({keys.data, keys.row, keys.column}, r, width);
-      line.data = keys.data + (r * keys.row + c * keys.column);
-      gather_line<T, Index, prefetching>({at(out, r, c), down ? out.row : out.column}, line,
-                                         {at(src, 0, c), src.row, down ? 0 : src.column}, down ? last - first : width,
-                                         ahead * keys.row);
+void gather_elements(const Out out, const Updates& from, const Hints& hints) {
+  const auto [keys, src, count, width] = from;
+  Keys line = keys;
+  if (runs_down(from)) {
+    for (int64_t c = 0; c < width; ++c) {
+      line.data = keys.data + c * keys.column;
+      gather_down<T, Index>({at(out, 0, c), out.row}, line, {at(src, 0, c), src.row}, count, hints);
     }
-  };
-  if (prefetched_rows > 0) gather_rows.template operator()<true>(0, prefetched_rows);
-  gather_rows.template operator()<false>(prefetched_rows, count);
+    return;
+  }
+  const int64_t ahead = (elements_ahead + width - 1) / width;
+  const int64_t prefetch_until = hints.prefetch ? count - ahead : 0;
+  for (int64_t r = 0; r < count; ++r) {
+    prefetch_piece({keys.data, keys.row, keys.column}, r, width);
+    line.data = keys.data + r * keys.row;
+    if (r < prefetch_until) {
+      gather_across<T, Index, true>({at(out, r), out.column}, line, src, width, ahead * keys.row);
+    } else {
+      gather_across<T, Index, false>({at(out, r), out.column}, line, src, width, 0);
+    }
+  }
 }
 
 template <class T>
-void gather(Out out, const Updates& from, Hints hints) {
+void gather(Out out, const Updates& from, const Hints& hints) {
   const Keys keys = from.keys;
   if (from.width > 1 && keys.column == 0) {
     const auto source = [&](int64_t r) {

@@ -44,7 +44,7 @@ template <class Body>
 /// registers.
 [[gnu::always_inline]] static inline void advance(const std::byte*& pointer, int64_t stride) {
   pointer += stride;
-  if (!__builtin_constant_p(stride)) asm("" : "+r"(pointer));
+  asm("" : "+r"(pointer));
 }
 
 /// A core that does not let loads pass stores with unknown addresses (after a few collisions, or always, as a defence
@@ -53,9 +53,10 @@ template <class Body>
 inline constexpr int64_t key_group = 4;
 
 /// Goes down the first column: body(row, keys...) gets the resolved keys of one row or of `key_group` rows.
-/// Strays are skipped, and then it returns false.
-template <class Index, class Body>
-[[gnu::always_inline]] static inline bool for_each_key_group(const Keys keys, int64_t count, Body body) {
+/// Strays are skipped, and then it returns false. If they are known to be `contiguous`, that saves a register.
+template <class Index, bool contiguous = false, class Body>
+[[gnu::always_inline]] static inline bool for_each_key_group(Keys keys, int64_t count, Body body) {
+  if constexpr (contiguous) keys.row = sizeof(Index);
   bool clean = true;
   for (int64_t row = 0; row < count;) {
     for (; row + key_group <= count; row += key_group) {
@@ -63,7 +64,7 @@ template <class Index, class Body>
       int64_t a = 0, b = 0, c = 0, d = 0;  // NOLINT(readability-isolate-declaration)
       const auto take = [&](int64_t& key) {
         key = load_index<Index>(index);
-        advance(index, keys.row);
+        contiguous ? void(index += sizeof(Index)) : advance(index, keys.row);
         asm volatile("");  // four predicted branches, and not a chain of maxima before one
         return __builtin_expect(in_range(key, keys), true);
       };
@@ -93,10 +94,10 @@ template <class Index, class Body>
 
 /// One pass of a counting sort: place(slot, row, key) for each key, where the slots of a digit, `digit_of(key)`, count
 /// up from its cursor. The slots of a group are taken before its first is written, for the reason above.
-template <class Index, class Cursor, class DigitOf, class Place>
+template <class Index, bool contiguous = false, class Cursor, class DigitOf, class Place>
 [[gnu::always_inline]] static inline void distribute(const Keys& keys, int64_t count, Cursor* cursors, DigitOf digit_of,
                                                      Place place) {
-  for_each_key_group<Index>(
+  for_each_key_group<Index, contiguous>(
       keys, count, [&](int64_t row, auto... key) __attribute__((always_inline)) {
         const Cursor slots[] = {cursors[digit_of(key)]++...};
         int i = 0;

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "kernels/access.hpp"
+#include "kernels/prefetch.hpp"
 #include "kernels/table.hpp"
 
 namespace tk::kernels::TK_ISA {
@@ -159,7 +160,7 @@ template <class T, class ToRow, class FromRow>
 }
 
 template <class T>
-void copy(const Out& dst, const In& src, int64_t rows, int64_t width, Hints hints) {
+void copy(const Out& dst, const In& src, int64_t rows, int64_t width, const Hints& hints) {
   const auto in_turn = [](int64_t i) { return i; };
   move_rows<T>(dst, in_turn, hints.prefetch, src, in_turn, hints.prefetch && src.row != 0, rows, width, hints.stream);
 }

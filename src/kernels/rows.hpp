@@ -6,6 +6,7 @@
 
 #include "kernels/access.hpp"
 #include "kernels/elements.hpp"
+#include "kernels/prefetch.hpp"
 #include "kernels/table.hpp"
 
 namespace tk::kernels::TK_ISA {
@@ -68,19 +69,19 @@ struct NothingUpcoming {
   void ends(int64_t /*width*/) const {}
 };
 
-/// Starts contiguous accumulators from `self`, or from the identity if that is null.
+/// Starts accumulators from `self`, or from the identity if that is null.
 template <class R>
-[[gnu::noinline]] void begin_row(std::byte* values, InRow self, int64_t width, Upcoming<typename R::Element> upcoming) {
+[[gnu::noinline]] void begin_row(OutRow values, InRow self, int64_t width, Upcoming<typename R::Element> upcoming) {
   using A = typename R::Accumulator;
   using E = typename R::Element;
   upcoming.ends(width);
   if (self.data == nullptr) {
     for_each_batch<A, A, A>(
-        {values, sizeof(A)}, {values, sizeof(A)}, width,
+        values, {values.data, values.stride}, width,
         []<class V>(V, std::byte* to, const std::byte*) { store(to, V(R::identity)); }, upcoming);
   } else {
     for_each_batch<A, A, E>(
-        {values, sizeof(A)}, self, width,
+        values, self, width,
         []<class V>(V, std::byte* to, const std::byte* from) { store(to, load_widened<E, V>(from)); }, upcoming);
   }
 }
@@ -100,12 +101,12 @@ template <class R, class From = typename R::Element, class Next = NothingUpcomin
 
 /// `arrivals` does not count `self`.
 template <class R>
-[[gnu::noinline]] void finish_row(OutRow self, const std::byte* values, int64_t width, int64_t arrivals, Rule rule) {
+[[gnu::noinline]] void finish_row(OutRow self, InRow values, int64_t width, int64_t arrivals, Rule rule) {
   using A = typename R::Accumulator;
   using E = typename R::Element;
   const int64_t count = arrivals + int64_t{rule.include_self};
   for_each_batch<A, E, A>(
-      self, {values, sizeof(A)}, width,
+      self, values, width,
       [=]<class V>(V, std::byte* to, const std::byte* from) {
         store_narrowed<E>(to, R::finish(load<V>(from), count, rule));
       },
@@ -114,6 +115,9 @@ template <class R>
 
 template <class R>
 inline constexpr bool counts = !std::is_same_v<typename R::Tally, bool>;
+
+template <class R>
+inline constexpr bool counts_in_cells = counts<R> && !R::associative;  // so merging need not know of them
 
 template <class R>
 inline constexpr bool works_in_place = std::is_same_v<typename R::Element, typename R::Accumulator> && !counts<R>;

@@ -5,6 +5,7 @@
 
 #include "kernels/access.hpp"
 #include "kernels/move.hpp"
+#include "kernels/prefetch.hpp"
 #include "kernels/rows.hpp"
 #include "kernels/table.hpp"
 
@@ -17,26 +18,35 @@ namespace tk::kernels::TK_ISA {
 }
 
 /// A single column, accumulated in a register.
-template <class R, bool permuted>
+template <class R, class Index, bool permuted>
 bool reduce_element_runs(const Out self, const Runs& runs, Rule rule) {
   using A = typename R::Accumulator;
   using E = typename R::Element;
   const Keys keys = runs.updates.keys;
-  const Keys positions{runs.positions, keys.row, 0, keys.wide};
   const In src{at(runs.updates.src, runs.first_position), runs.updates.src.row};
   const int64_t count = runs.updates.count;
   const int64_t prefetch_until = count - elements_ahead;
+
+  const auto key_of = [&](int64_t i) { return load_index<Index>(keys.data + i * keys.row); };
+  const auto source_of = [&, positions = runs.positions](int64_t i) {
+    return permuted ? load_index<Index>(positions + i * keys.row) : i;
+  };
   for (int64_t i = 0, previous = -1; i < count;) {
     const int64_t first = i;
-    const int64_t key = key_at(keys, i);
+    const int64_t key = key_of(i);
     if (key <= previous || key >= keys.size) return false;
     previous = key;
-    if (i < prefetch_until) prefetch(address_of(self, key_at(keys, i + elements_ahead)));
+    if (i < prefetch_until) prefetch(address_of(self, key_of(i + elements_ahead)));
     A accumulator = rule.include_self ? load_widened<E, A>(at(self, key)) : R::identity;
     do {
-      if (permuted && i < prefetch_until) prefetch(address_of(src, key_at(positions, i + elements_ahead)));
-      accumulator = R::combine(accumulator, load_widened<E, A>(at(src, permuted ? key_at(positions, i) : i)));
-    } while (++i < count && key_at(keys, i) == key);
+      if constexpr (!permuted) {
+        prefetch_stream(keys, i);
+        prefetch_stream(src, i);
+      } else if (i < prefetch_until) {
+        prefetch(address_of(src, source_of(i + elements_ahead)));
+      }
+      accumulator = R::combine(accumulator, load_widened<E, A>(at(src, source_of(i))));
+    } while (++i < count && key_of(i) == key);
     store_narrowed<E>(at(self, key), R::finish(accumulator, i - first + int64_t{rule.include_self}, rule));
   }
   return true;
@@ -57,6 +67,9 @@ void reduce_row_runs(const Out self, const Runs runs, Rule rule, bool streaming)
   const int64_t ahead = rows_ahead(row_bytes);
   // No more stack than the width needs, as small calls promise to use little.
   auto* const accumulators = static_cast<std::byte*>(__builtin_alloca_with_align(width * sizeof(A), 8 * cache_line));
+  const auto nothing = reinterpret_cast<std::uintptr_t>(accumulators);  // to prefetch, where that would do harm
+  // The hardware follows a plain stream better by itself.
+  const bool src_is_a_stream = runs.positions == nullptr && src.row == row_bytes;
 
   for (int64_t i = 0; i < count;) {
     const int64_t first = i;
@@ -65,15 +78,19 @@ void reduce_row_runs(const Out self, const Runs runs, Rule rule, bool streaming)
     const int64_t far = key_at(keys, lesser(i + ahead, last));
     const int64_t upcoming = far - key < ahead ? key + (ahead + 1) / 2 : far;
     if (streaming) RowPrefetcher::edges(self, upcoming, row_bytes);
-    begin_row<R>(accumulators, {rule.include_self ? at(self, key) : nullptr, self.column}, width,
-                 {streaming ? reinterpret_cast<std::uintptr_t>(accumulators) : address_of(self, upcoming)});
+    begin_row<R>({accumulators, sizeof(A)}, {rule.include_self ? at(self, key) : nullptr, self.column}, width,
+                 {streaming ? nothing : address_of(self, upcoming)});
     do {
-      // A first touch from further ahead starts the translation of the row's address.
-      prefetch(address_of(src, position_at(runs, lesser(i + 3 * ahead, last))));
-      combine_row<R>({accumulators, sizeof(A)}, {at(src, position_at(runs, i)), src.column}, width,
-                     Upcoming<E>{address_of(src, position_at(runs, lesser(i + ahead, last)))});
+      Upcoming<E> next{nothing};
+      if (!src_is_a_stream) {
+        // A first touch from further ahead starts the translation of the row's address.
+        prefetch(address_of(src, position_at(runs, lesser(i + 3 * ahead, last))));
+        next = {address_of(src, position_at(runs, lesser(i + ahead, last)))};
+      }
+      combine_row<R>({accumulators, sizeof(A)}, {at(src, position_at(runs, i)), src.column}, width, next);
     } while (++i < count && key_at(keys, i) == key);
-    finish_row<R>({streaming ? accumulators : at(self, key), self.column}, accumulators, width, i - first, rule);
+    finish_row<R>({streaming ? accumulators : at(self, key), self.column}, {accumulators, sizeof(A)}, width, i - first,
+                  rule);
     if (streaming) write_row(at(self, key), row_bytes, Contiguous{accumulators}, true);
   }
   if (streaming) end_streaming();
@@ -95,8 +112,10 @@ template <class R>
 bool reduce_runs(const Target& self, const Runs& runs, Rule rule) {
   const Updates& updates = runs.updates;
   if (updates.width == 1) {
-    return runs.positions == nullptr ? reduce_element_runs<R, false>(self.values, runs, rule)
-                                     : reduce_element_runs<R, true>(self.values, runs, rule);
+    return with_index_type(updates.keys, [&]<class Index>(Index) {
+      return runs.positions == nullptr ? reduce_element_runs<R, Index, false>(self.values, runs, rule)
+                                       : reduce_element_runs<R, Index, true>(self.values, runs, rule);
+    });
   }
   if constexpr (R::overwrites) {
     overwrite_runs<typename R::Element>(self, runs);

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "kernels/access.hpp"
+#include "kernels/prefetch.hpp"
 #include "kernels/table.hpp"
 
 namespace tk::kernels::TK_ISA {
@@ -18,6 +19,7 @@ struct SlotUpdates {
   In src;
   int64_t count;
   int64_t width;
+  Hints hints;
 };
 
 /// Each returns false if it met a stray.
@@ -55,22 +57,18 @@ void decode(const Keys keys, const Walk inner, const Walk outer, int64_t origin,
   }
 }
 
-/// Runs a loop over updates whose cells are whole rows or, where each element has a key, single elements.
-/// The strides of the target are multiples of `cell_bytes`, and its tallies are laid out like its values.
-inline bool update_by_slots(SlotLoops loops, int64_t cell_bytes, const Target& to, const Updates& updates) {
+/// The loop's own prefetches start late in a line, so they serve long ones alone.
+inline constexpr int64_t shortest_prefetched_line = 8 * elements_ahead;
+
+[[gnu::noinline]] inline bool update_by_decoding(SlotLoops loops, int64_t cell_bytes, const Target& to,
+                                                 const Updates& updates) {
   const auto& [keys, src, count, width] = updates;
   const int64_t columns = keys.column == 0 ? 1 : width;
-  const int64_t cell_width = keys.column == 0 ? width : 1;
-  const auto loop = !keys.wide ? loops.narrow : keys.row == sizeof(int64_t) ? loops.wide : nullptr;
-  if (loop != nullptr && columns == 1 && to.values.row == cell_bytes && !to.hints.prefetch) {
-    return loop({to.values.data, to.tallies.data, keys, src, count, cell_width});
-  }
-
+  const bool lines_run_down = columns == 1 || runs_down(updates);
   constexpr int64_t block = 128;
   const int64_t per_key = to.values.row / cell_bytes;
   const Walk down{count, keys.row, 0, src.row};
   const Walk across{columns, keys.column, columns == 1 ? 0 : to.values.column / cell_bytes, src.column};
-  const bool lines_run_down = columns == 1 || runs_down(updates);
   const Walk inner = lines_run_down ? down : across;
   const Walk outer = lines_run_down ? across : down;
   // Short lines share a block, if `src` goes evenly through them.
@@ -88,7 +86,8 @@ inline bool update_by_slots(SlotLoops loops, int64_t cell_bytes, const Target& t
                       {reinterpret_cast<const std::byte*>(slots), sizeof(int64_t), 0, true, INT64_MAX, 0},
                       {nullptr, inner.src},
                       0,
-                      cell_width};
+                      keys.column == 0 ? width : 1,
+                      {}};
   Keys block_keys = keys;
   bool clean = true;
   for (int64_t o = 0; o < outer.extent; o += lines_per_block) {
@@ -104,6 +103,26 @@ inline bool update_by_slots(SlotLoops loops, int64_t cell_bytes, const Target& t
       decoded.count = length * lines;
       if (!loops.wide(decoded)) clean = false;
     }
+  }
+  return clean;
+}
+
+/// Runs a loop over updates whose cells are whole rows or, where each element has a key, single elements.
+/// The strides of the target are multiples of `cell_bytes`, and its tallies are laid out like its values.
+inline bool update_by_slots(SlotLoops loops, int64_t cell_bytes, const Target& to, const Updates& updates) {
+  const auto& [keys, src, count, width] = updates;
+  const auto loop = !keys.wide ? loops.narrow : keys.row == sizeof(int64_t) ? loops.wide : nullptr;
+  if (loop == nullptr || to.values.row != cell_bytes || (to.hints.prefetch && count < shortest_prefetched_line) ||
+      (keys.column != 0 && !runs_down(updates))) {
+    return update_by_decoding(loops, cell_bytes, to, updates);
+  }
+  SlotUpdates line{to.values.data, to.tallies.data, keys, src, count, keys.column == 0 ? width : 1, to.hints};
+  bool clean = loop(line);
+  for (int64_t c = line.width; c < width; ++c) {
+    line.values += to.values.column;
+    line.slots.data += keys.column;
+    line.src.data += src.column;
+    if (!loop(line)) clean = false;
   }
   return clean;
 }

@@ -31,10 +31,20 @@ struct Keys {
   int64_t wrap = 0;  ///< what a negative index has added to it first: `size` or 0
 };
 
+/// Contiguous memory that the next call will address at random, to be asked for in order during this one.
+struct Sweep {
+  int64_t offset = 0;  ///< from what the keys address now
+  int64_t step = 0;    ///< per update; at most `longest_sweep_step`
+};
+
+/// The loops over single keys ask for one line of a sweep in every four updates.
+inline constexpr int64_t longest_sweep_step = cache_line / 4;
+
 /// What is known about the memory that the keys address.
 struct Hints {
   bool prefetch = false;  ///< it is unlikely to be in the core's cache
   bool stream = false;    ///< it is not read and would not stay in any cache, so whole lines may be written around them
+  Sweep next = {};
 };
 
 /// Element (r, c) of `src` goes to element (keys(r, c), c) of a target, row after row.
@@ -44,6 +54,9 @@ struct Updates {
   int64_t count = 0;
   int64_t width = 1;
 };
+
+/// Up to this many elements, a row is a cell that the loops over single keys can take whole.
+inline constexpr int64_t narrow_row = 4;
 
 /// Accumulators, which are `self` itself for a kernel that works in place.
 struct Target {
@@ -75,9 +88,12 @@ struct Kernel {
   bool in_place;     ///< `update` may be given `self` as its target
   bool associative;  ///< partial results merge to the serial loop's bits
   bool overwrites;   ///< the old value never counts
+  /// Each element or narrow row of its accumulators is followed by a spare one, which starts at 0. That holds the low
+  /// byte of the count, so that an update touches one cache line and not two.
+  bool counts_in_cells;
 
   /// Starts `rows` by `width` dense accumulators from `self`, or from the identity if that is null.
-  void (*begin)(std::byte* values, In self, int64_t rows, int64_t width);
+  void (*begin)(Out values, In self, int64_t rows, int64_t width);
   /// Returns false if it met a stray.
   bool (*update)(const Target& target, const Updates& updates, Rule rule);
   /// Folds in dense accumulators that saw later updates.
@@ -93,11 +109,11 @@ struct Kernel {
 struct Mover {
   const Kernel* scatter;
   /// `src` may be broadcast, which makes this a fill.
-  void (*copy)(const Out& dst, const In& src, int64_t rows, int64_t width, Hints hints);
+  void (*copy)(const Out& dst, const In& src, int64_t rows, int64_t width, const Hints& hints);
   /// The same for one short row, with all its arguments in registers.
   void (*copy_row)(std::byte* dst, int64_t dst_stride, const std::byte* src, int64_t src_stride, int64_t width);
   /// out(r, c) = src(keys(r, c), c).
-  void (*gather)(Out out, const Updates& from, Hints hints);
+  void (*gather)(Out out, const Updates& from, const Hints& hints);
 };
 
 struct Survey {
@@ -128,8 +144,8 @@ struct Table {
   Reductions reductions[dtype_count];  ///< in the order of tk::DType
   Mover movers[width_count];           ///< for 1, 2, 4, 8 and 16 bytes
 
-  /// Looks at the first column of `count` rows, at least one.
-  Survey (*survey)(const Keys& keys, int64_t count);
+  /// Looks at the first column of `count` rows, at least one. It finds them sorted only if asked for their `order`.
+  Survey (*survey)(const Keys& keys, int64_t count, bool order);
   /// If each row of the keys, whose columns are contiguous, repeats one value, writes those values and returns true.
   bool (*collapse)(const Keys& keys, int64_t count, int64_t width, int64_t* values);
   /// A stable partition of updates whose rows are `row_bytes` contiguous bytes. Returns false if it met a stray.

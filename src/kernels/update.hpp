@@ -5,79 +5,39 @@
 #include <type_traits>
 
 #include "kernels/access.hpp"
-
+#include "kernels/cells.hpp"
 #include "kernels/move.hpp"
+#include "kernels/prefetch.hpp"
 #include "kernels/reductions.hpp"
 #include "kernels/rows.hpp"
-#include "kernels/slots.hpp"
 #include "kernels/table.hpp"
 
 namespace tk::kernels::TK_ISA {
 
-/// Stands for any width that is a whole number of vectors.
-inline constexpr int64_t whole_vectors = 0;
+/// With fewer updates, a line does not repay the start of the loop that takes its keys in groups.
+inline constexpr int64_t short_line = 24;
+/// So few stay in the first-level cache, in whatever order they are taken.
+inline constexpr int64_t few_updates = 256;
 
-template <class R, int64_t fixed_width>
-[[gnu::always_inline]] inline void combine_cell(std::byte* values, const std::byte* updates, int64_t width) {
-  using A = typename R::Accumulator;
-  using E = typename R::Element;
-  const auto combine = [&]<class V>(V, int64_t c) {
-    std::byte* const value = values + c * sizeof(A);
-    store(value, R::combine(load<V>(value), load_widened<E, V>(updates + c * sizeof(E))));
-  };
-  if constexpr (fixed_width == whole_vectors) {
-    int64_t c = 0;
-    do combine(Batch<A>{}, c);
-    while ((c += Batch<A>::size) < width);
-  } else if constexpr (fixed_width == 1) {
-    combine(A{}, 0);
-  } else {
-    static_assert(std::is_same_v<A, E> && sizeof(A) >= 4 && fixed_width <= 4);
-    constexpr int64_t lanes = 16 / sizeof(A);
-#pragma GCC unroll 2
-    for (int64_t c = 0; c + lanes <= fixed_width; c += lanes) combine(Batch<A, 16>{}, c);
-    if constexpr (fixed_width % lanes >= 2) {
-      using V = Batch<A, 16>;
-      store_low_half(values, R::combine(load_low_half<V>(values), load_low_half<V>(updates)));
+/// Columns that are short lines of their own, such as the experts of each token, in place.
+template <class R, class Index>
+bool update_short_lines(Out self, const Updates& updates) {
+  const auto [keys, src, count, width] = updates;
+  bool clean = true;
+  for (int64_t c = 0; c < width; ++c) {
+    std::byte* const line = at(self, 0, c);
+    const std::byte* index = keys.data + c * keys.column;
+    const std::byte* update = at(src, 0, c);
+    for (int64_t left = count; left > 0; --left, index += keys.row, update += src.row) {
+      int64_t key = load<Index>(index);
+      if (resolve(key, keys)) {
+        combine_cell<R, 1>(line + key * self.row, update, 1);
+      } else {
+        clean = false;
+      }
     }
-    if constexpr (fixed_width % 2 == 1) combine(A{}, fixed_width - 1);
   }
-}
-
-/// Single elements and narrow rows, where every instruction counts.
-template <class R, int64_t fixed_width, class Index, bool tallied>
-bool update_slots(const SlotUpdates& from) {
-  const SlotUpdates updates = from;
-  const int64_t width = fixed_width == whole_vectors ? updates.width : fixed_width;
-  const int64_t cell_bytes = width * int64_t{sizeof(typename R::Accumulator)};
-  Keys slots = updates.slots;
-  if constexpr (sizeof(Index) == sizeof(int64_t)) slots.row = sizeof(Index);
-  return for_each_key_group<Index>(
-      slots, updates.count, [&](int64_t first, auto... slot) __attribute__((always_inline)) {
-        const std::byte* update = at(updates.src, first);
-        const auto apply = [&](int64_t cell) __attribute__((always_inline)) {
-          combine_cell<R, fixed_width>(updates.values + cell * cell_bytes, update, width);
-          if constexpr (tallied) add_to_tally<R>(updates.tallies + cell * sizeof(typename R::Tally), 1);
-          advance(update, updates.src.row);
-        };
-        (apply(slot), ...);
-      });
-}
-
-template <class R, int64_t fixed_width, bool tallied>
-constexpr SlotLoops slot_loops() {
-  SlotLoops loops{update_slots<R, fixed_width, int64_t, tallied>, nullptr};
-  // Beside a wider row, widening its key is cheap.
-  if constexpr (fixed_width != whole_vectors) loops.narrow = update_slots<R, fixed_width, std::int32_t, tallied>;
-  return loops;
-}
-
-template <class R, int64_t fixed_width>
-bool update_cells(const Target& to, const Updates& updates) {
-  const int64_t width = fixed_width == whole_vectors ? updates.width : fixed_width;
-  return update_by_slots(to.tallies.data != nullptr ? slot_loops<R, fixed_width, true>()
-                                                    : slot_loops<R, fixed_width, !works_in_place<R>>(),
-                         width * int64_t{sizeof(typename R::Accumulator)}, to, updates);
+  return clean;
 }
 
 /// Any rows that have one key each.
@@ -104,24 +64,6 @@ bool update_rows(const Target& to, const Updates& updates) {
   return clean;
 }
 
-/// One column far from any cache. A store needs no answer, so asking for one line per store keeps the memory busy
-/// throughout, where the decoder's bursts leave it idle in between.
-template <class T>
-bool overwrite_far_elements(const Out values, const Updates updates) {
-  const auto& [keys, src, count, width] = updates;
-  bool clean = true;
-  for (int64_t r = 0; r < count; ++r) {
-    prefetch(address_of(values, key_at(keys, lesser(r + elements_ahead, count - 1))));
-    int64_t key = key_at(keys, r);
-    if (resolve(key, keys)) {
-      store(at(values, key), load<T>(at(src, r)));
-    } else {
-      clean = false;
-    }
-  }
-  return clean;
-}
-
 /// Rows that overwrite `self` need not read it, and may be streamed or broadcast.
 template <class T>
 bool overwrite_rows(const Target& to, const Updates& updates) {
@@ -144,23 +86,33 @@ bool update(const Target& to, const Updates& updates, Rule /*rule*/) {
   using E = typename R::Element;
   using A = typename R::Accumulator;
   const int64_t width = updates.width;
-  if constexpr (R::overwrites) {
-    if (width == 1 && to.hints.prefetch && to.tallies.data == nullptr)
-      return overwrite_far_elements<E>(to.values, updates);
+  if constexpr (works_in_place<R>) {
+    const bool any_order = updates.count * width <= few_updates;
+    if (updates.count < short_line && width > 1 && updates.keys.column != 0 && (any_order || runs_down(updates)) &&
+        to.tallies.data == nullptr && !to.hints.prefetch) {
+      return with_index_type(updates.keys,
+                             [&]<class Index>(Index) { return update_short_lines<R, Index>(to.values, updates); });
+    }
   }
   if (width == 1 || updates.keys.column != 0) return update_cells<R, 1>(to, updates);
 
   // For so few elements, the general loop over a row would cost more than its work.
-  const int64_t cell_bytes = width * int64_t{sizeof(A)};
-  if (updates.src.column == sizeof(E) && to.values.column == sizeof(A) && to.values.row == cell_bytes) {
+  if (updates.src.column == sizeof(E) && to.values.column == sizeof(A)) {
+    const int64_t row = to.values.row;
     if constexpr (std::is_same_v<E, float> || std::is_same_v<R, Sum<double>> ||
-                  std::is_same_v<R, Last<std::uint32_t>>) {
-      if (width == 2) return update_cells<R, 2>(to, updates);  // complex numbers, points and colours
-      if (width == 3) return update_cells<R, 3>(to, updates);
-      if (width == 4) return update_cells<R, 4>(to, updates);
+                  std::is_same_v<R, Last<std::uint32_t>>) {  // complex numbers, points and colours
+      if (width == 2 && row == cell_bytes_of<R, 2>(width)) return update_cells<R, 2>(to, updates);
+      if (width == 3 && row == cell_bytes_of<R, 3>(width)) return update_cells<R, 3>(to, updates);
+      if (width == 4 && row == cell_bytes_of<R, 4>(width)) return update_cells<R, 4>(to, updates);
     }
+    // The loops over cells prefetch one line of each.
     if constexpr (std::is_same_v<A, float>) {
-      if (cell_bytes % vector_bytes == 0 && !to.hints.prefetch) return update_cells<R, whole_vectors>(to, updates);
+      if (width > narrow_row && row == width * int64_t{sizeof(A)} && (!to.hints.prefetch || row < cache_line)) {
+        if (row % vector_bytes == 0) return update_cells<R, whole_vectors>(to, updates);
+        if constexpr (std::is_same_v<E, float>) {
+          if (row < 2 * cache_line) return update_cells<R, ragged>(to, updates);
+        }
+      }
     }
   }
   if constexpr (R::overwrites) {

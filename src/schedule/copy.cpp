@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "dispatch/dispatch.hpp"
+#include "schedule/hints.hpp"
 #include "schedule/machine.hpp"
 #include "schedule/survey.hpp"
-#include "schedule/targets.hpp"
 #include "schedule/tiling.hpp"
 
 namespace tk::schedule {
@@ -88,7 +88,8 @@ Outcome gather(Work& work, Context& context) {
 
   const auto gather_rows = dispatch::mover(work.element_bytes).gather;
   const int64_t traffic = work.traffic();
-  kernels::Hints hints{.prefetch = needs_prefetch(work), .stream = traffic > machine().shared_cache};
+  kernels::Hints hints = prefetch_hints(work, &Axis::src);
+  hints.stream = traffic > machine().shared_cache;
   const bool whole_rows = work.has_rows() && work.across.src == work.element_bytes;
   const int64_t most_columns = whole_rows ? work.across.extent : cached_columns(work, work.element_bytes);
   for_each_piece(work, context.threads.tasks_for(traffic), most_columns, context.threads,

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "dispatch/dispatch.hpp"
-
+#include "schedule/hints.hpp"
 #include "schedule/strategies.hpp"
 #include "schedule/survey.hpp"
 #include "schedule/targets.hpp"
@@ -79,7 +79,7 @@ Outcome direct_and_small(Work& work, Context& context) {
   if (!work.planes.empty() || work.arg != nullptr) return direct(work, context, 1);
   const Tile tile = work.tile(0);
   if (work.needs_check) {
-    const bool clean = work.has_rows() ? dispatch::table().survey(tile.updates.keys, tile.updates.count).in_range
+    const bool clean = work.has_rows() ? dispatch::table().survey(tile.updates.keys, tile.updates.count, false).in_range
                                        : check_index(work, context.threads);
     if (!clean) return Outcome::stray_index;
     work.needs_check = false;

@@ -1,4 +1,5 @@
 #include "schedule/linearize.hpp"
+
 #include "kernels/keys.hpp"
 
 namespace tk::schedule {

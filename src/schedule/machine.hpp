@@ -6,6 +6,9 @@ namespace tk::schedule {
 
 enum class Strategy { direct, staged, presorted, grouped, partitioned };
 
+/// How far the hardware's own prefetchers run ahead of a stream, in bytes.
+inline constexpr std::int64_t prefetch_reach = 1024;
+
 /// The sizes in bytes that every threshold of the schedule derives from.
 struct Machine {
   std::int64_t core_cache;    ///< the largest cache that a core has to itself

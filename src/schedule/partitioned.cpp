@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "dispatch/dispatch.hpp"
+#include "schedule/hints.hpp"
 #include "schedule/machine.hpp"
 #include "schedule/strategies.hpp"
 #include "schedule/survey.hpp"
@@ -124,8 +125,12 @@ class Partitioner {
 
     kernels::Target target{self, {}, {}};
     if (in_place_) {
-      // Where most updates are the first to touch their line, they wait for memory.
-      target.hints.prefetch = totals_[bucket + 1] - totals_[bucket] < 2 * product(rows, work_.row_bytes()) / cache_line;
+      const int64_t range_bytes = range() * work_.row_bytes();
+      if (self.row == work_.row_bytes()) {
+        target.hints.next = sweep_of(range_bytes, range_bytes, totals_[bucket + 1] - totals_[bucket]);
+      }
+      // Without a sweep, the first update of each line would wait for memory.
+      target.hints.prefetch = target.hints.next.step == 0;
       if (!updates_suffice(work_)) {
         for_each_piece(blocks, bucket, [&](const kernels::Updates& piece) { reset_named(work_, target, piece); });
       }
@@ -135,8 +140,10 @@ class Partitioner {
       target.hints.prefetch = false;  // a range is made to fit the cache
       if (round.begin == 0) accumulators_.begin(target, self, rows, width);
     }
-    for_each_piece(blocks, bucket,
-                   [&](const kernels::Updates& piece) { work_.kernel->update(target, piece, work_.rule); });
+    for_each_piece(blocks, bucket, [&](const kernels::Updates& piece) {
+      work_.kernel->update(target, piece, work_.rule);
+      target.hints.next.offset += piece.count * target.hints.next.step;
+    });
     if (!in_place_ && round.end == tile.updates.count) work_.kernel->finish(self, target, rows, width, work_.rule);
   }
 

@@ -3,7 +3,9 @@
 
 #include "kernels/keys.hpp"
 #include "schedule/copy.hpp"
+#include "schedule/hints.hpp"
 #include "schedule/strategies.hpp"
+#include "schedule/survey.hpp"
 #include "schedule/targets.hpp"
 
 namespace tk::schedule {
@@ -49,12 +51,46 @@ Cut cut_before(const Work& work, const Order& order, int64_t tasks, int64_t task
   return {{ideal - within + run.begin, ideal - within + run.end}, column};
 }
 
-/// Where runs are short and rows narrow, plain updates are faster.
+/// Where runs are short, plain updates are faster. But of wide rows that overwrite each other, a run moves only one.
 bool plain_updates_win(const Work& work, const Order& order) {
   const int64_t span = key_at(order.keys, order.count - 1) - key_at(order.keys, 0);
   const bool src_in_order = order.positions == nullptr || work.along.src == 0;
-  return src_in_order && work.arg == nullptr && updates_suffice(work) && work.row_bytes() <= cache_line &&
-         order.count / short_run < span;
+  const bool moves_rows = work.kernel->overwrites && work.row_bytes() > cache_line;
+  return src_in_order && work.arg == nullptr && updates_suffice(work) && !moves_rows && order.count / short_run < span;
+}
+
+/// A single column of long runs, whose index is as much to read as its `src`.
+bool suits_trial(const Work& work) {
+  return work.across.extent == 1 && work.planes.empty() && work.arg == nullptr && !work.has_gaps &&
+         work.size <= work.along.extent / short_run;
+}
+
+/// Works on a copy of `self`, and checks the index as it goes. False if that is out of order or memory is short.
+bool presorted_on_trial(const Work& work, Context& context) {
+  const Order order{work.keys(), nullptr, work.along.extent};
+  const int64_t tasks = context.threads.tasks_for(work.traffic());
+  auto* const starts = context.scratch.take<int64_t>(tasks + 1);
+  std::byte* const trial = context.scratch.take(work.size * work.element_bytes);
+  if (context.scratch.failed()) return false;
+
+  // Each task may write from its first key to below the next task's, so even a false guess makes no two meet.
+  const auto key_or_size = [&](int64_t i) { return i < order.count ? key_at(order.keys, i) : work.size; };
+  for (int64_t task = 0; task <= tasks; ++task) {
+    starts[task] = cut_before(work, order, tasks, task).run.begin;
+    if (task > 0 && (starts[task] < starts[task - 1] || key_or_size(starts[task]) < key_or_size(starts[task - 1])))
+      return false;
+  }
+  copy_line(trial, work.self, work.element_bytes, {work.size, work.element_bytes, 0, work.along.self, 0},
+            context.threads);
+  const bool in_order = context.threads.all(tasks, [&](int64_t task) {
+    kernels::Updates mine = slice(work.tile(0).updates, {starts[task], starts[task + 1]});
+    mine.keys.size = key_or_size(starts[task + 1]);
+    return work.kernel->reduce_runs({{trial, work.element_bytes}, {}, {}}, {mine}, work.rule);
+  });
+  if (in_order)
+    copy_line(work.self, trial, work.element_bytes, {work.size, work.along.self, 0, work.element_bytes, 0},
+              context.threads);
+  return in_order;
 }
 
 }  // namespace
@@ -94,36 +130,16 @@ void presorted(const Work& work, const Order& order, const Threads& threads) {
   });
 }
 
-bool suits_trial(const Work& work) {
-  return work.across.extent == 1 && work.planes.empty() && work.arg == nullptr && !work.has_gaps &&
-         work.size <= work.along.extent / short_run;
-}
-
-bool presorted_on_trial(const Work& work, Context& context) {
-  const Order order{work.keys(), nullptr, work.along.extent};
-  const int64_t tasks = context.threads.tasks_for(work.traffic());
-  auto* const starts = context.scratch.take<int64_t>(tasks + 1);
-  std::byte* const trial = context.scratch.take(work.size * work.element_bytes);
-  if (context.scratch.failed()) return false;
-
-  // Each task may write from its first key to below the next task's, so even a false guess makes no two meet.
-  const auto key_or_size = [&](int64_t i) { return i < order.count ? key_at(order.keys, i) : work.size; };
-  for (int64_t task = 0; task <= tasks; ++task) {
-    starts[task] = cut_before(work, order, tasks, task).run.begin;
-    if (task > 0 && (starts[task] < starts[task - 1] || key_or_size(starts[task]) < key_or_size(starts[task - 1])))
-      return false;
-  }
-  copy_line(trial, work.self, work.element_bytes, {work.size, work.element_bytes, 0, work.along.self, 0},
-            context.threads);
-  const bool in_order = context.threads.all(tasks, [&](int64_t task) {
-    kernels::Updates mine = slice(work.tile(0).updates, {starts[task], starts[task + 1]});
-    mine.keys.size = key_or_size(starts[task + 1]);
-    return work.kernel->reduce_runs({{trial, work.element_bytes}, {}, {}}, {mine}, work.rule);
-  });
-  if (in_order)
-    copy_line(work.self, trial, work.element_bytes, {work.size, work.along.self, 0, work.element_bytes, 0},
-              context.threads);
-  return in_order;
+std::optional<Outcome> presorted_if_sorted(Work& work, Context& context) {
+  if (suits_trial(work) && presorted_on_trial(work, context)) return Outcome::done;
+  if (context.scratch.failed()) return Outcome::out_of_memory;
+  const kernels::Survey survey = survey_index(work, context.threads, /*order=*/true);
+  if (!survey.in_range && work.needs_check) return Outcome::stray_index;
+  work.needs_check = false;
+  if (!survey.in_range || !survey.sorted) return std::nullopt;
+  clear_arg(work, context.threads);
+  presorted(work, {work.keys(), nullptr, work.along.extent}, context.threads);
+  return Outcome::done;
 }
 
 }  // namespace tk::schedule

@@ -24,9 +24,7 @@ Outcome staged(const Work& work, Context& context, int64_t tasks, int64_t copies
       const Tile tile = tiling[number / copies];
       const int64_t copy = number % copies;
       const kernels::Target target = accumulators.in(stage(number / copies, copy), tile.updates.width);
-
       accumulators.begin(target, copy == 0 ? tile.self : kernels::Out{}, work.size, tile.updates.width);
-
       no_stray &= kernel.update(target, slice(tile.updates, share(work.along.extent, copies, copy)), work.rule);
     }
     return no_stray;

@@ -1,6 +1,8 @@
 // The ways to carry out a scatter. Each gives the serial loop's bits, and writes nothing unless it returns `done`.
 #pragma once
 
+#include <optional>
+
 #include "schedule/sort.hpp"
 #include "schedule/work.hpp"
 
@@ -22,10 +24,8 @@ Outcome staged(const Work& work, Context& context, int64_t tasks, int64_t copies
 /// Goes through rows that are in `order`, destination by destination. The planes share the index. It cannot fail.
 void presorted(const Work& work, const Order& order, const Threads& threads);
 
-/// `presorted` for a single column of long runs, whose index is as much to read as its `src`. It works on a copy of
-/// `self` and checks the index as it goes; false, with nothing written, if that is out of order or memory is short.
-[[nodiscard]] bool presorted_on_trial(const Work& work, Context& context);
-[[nodiscard]] bool suits_trial(const Work& work);
+/// `presorted` for an index that looks sorted. Nothing is written or returned if it is not.
+std::optional<Outcome> presorted_if_sorted(Work& work, Context& context);
 
 /// Sorts the index of work that has rows, and goes on as `presorted`.
 Outcome grouped(Work& work, Context& context);

@@ -29,7 +29,7 @@ bool sampled_rows_repeat(const Work& work) {
 
 }  // namespace
 
-kernels::Survey survey_index(const Work& work, const Threads& threads) {
+kernels::Survey survey_index(const Work& work, const Threads& threads, bool order) {
   Axes lines;
   add_if_varying(lines, work.across);
   for (const Axis& axis : work.planes) add_if_varying(lines, axis);
@@ -51,7 +51,7 @@ kernels::Survey survey_index(const Work& work, const Threads& threads) {
       kernels::Keys keys = work.keys(lines.offsets(number).index + part.begin * line.index);
       keys.row = line.index;
       // One more, so that the order is seen across the seam between tasks.
-      const kernels::Survey found = survey(keys, std::min(part.end + 1, line.extent) - part.begin);
+      const kernels::Survey found = survey(keys, std::min(part.end + 1, line.extent) - part.begin, order);
       all = {all.in_range && found.in_range, all.sorted && found.sorted};
     });
     if (!all.sorted) sorted.store(false, std::memory_order_relaxed);
@@ -61,7 +61,7 @@ kernels::Survey survey_index(const Work& work, const Threads& threads) {
 }
 
 bool check_index(Work& work, const Threads& threads) {
-  if (work.needs_check && !survey_index(work, threads).in_range) return false;
+  if (work.needs_check && !survey_index(work, threads, /*order=*/false).in_range) return false;
   work.needs_check = false;
   return true;
 }

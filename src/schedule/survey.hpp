@@ -5,8 +5,8 @@
 
 namespace tk::schedule {
 
-/// `sorted` can hold only for an index that varies along the updates and nowhere else.
-kernels::Survey survey_index(const Work& work, const Threads& threads);
+/// `sorted` can hold only if the `order` is asked for, and the index varies along the updates and nowhere else.
+kernels::Survey survey_index(const Work& work, const Threads& threads, bool order);
 
 /// False if the work needs a check and a stray is found. After a pass, it needs none.
 [[nodiscard]] bool check_index(Work& work, const Threads& threads);

@@ -15,6 +15,9 @@ enum class Medium {
 
 Medium medium_for(const Work& work);
 
+/// The memory that the updates of one plane hit at random, if they are applied as they come.
+int64_t target_bytes(const Work& work);
+
 /// Whether the updates can be applied to `self` with no step before or after.
 inline bool updates_suffice(const Work& work) {
   return work.kernel->in_place && (work.rule.include_self || work.kernel->overwrites || work.arg != nullptr);
@@ -22,12 +25,6 @@ inline bool updates_suffice(const Work& work) {
 
 /// The step before, where an excluded `self` is updated in place: the named destinations become the identity.
 void reset_named(const Work& work, const kernels::Target& self, kernels::Updates updates);
-
-/// Whether the tensor that the index points into is worth prefetching.
-bool needs_prefetch(const Work& work);
-
-/// What the kernels should know about `self`.
-kernels::Hints hints_for(const Work& work);
 
 /// The first write of a call with an `arg`.
 void clear_arg(const Work& work, const Threads& threads);
@@ -47,8 +44,10 @@ class Accumulators {
   void begin(const kernels::Target& target, kernels::Out self, int64_t rows, int64_t width) const;
 
  private:
+  [[nodiscard]] bool has_spares(int64_t width) const;
+
   const Work* work_;
-  int64_t value_bytes_;
+  int64_t value_bytes_ = 0;
   int64_t tally_bytes_ = 0;
 };
 

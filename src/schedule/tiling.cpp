@@ -19,8 +19,6 @@ constexpr int64_t widest_element = 16;
 /// With this many planes for each task, the odd one out costs little.
 constexpr int64_t planes_per_task = 4;
 
-constexpr int64_t prefetch_reach = 16 * cache_line;
-
 /// Memory is read at full speed in pieces of this size, a page.
 constexpr int64_t efficient_read = 4096;
 
