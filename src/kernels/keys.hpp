@@ -94,10 +94,10 @@ template <class Index, class Body>
 
 /// One pass of a counting sort: place(slot, row, key) for each key, where the slots of a digit, `digit_of(key)`, count
 /// up from its cursor. The slots of a group are taken before its first is written, for the reason above.
-template <class Index, bool contiguous = false, class Cursor, class DigitOf, class Place>
+template <class Index, class Cursor, class DigitOf, class Place>
 [[gnu::always_inline]] static inline void distribute(const Keys& keys, int64_t count, Cursor* cursors, DigitOf digit_of,
                                                      Place place) {
-  for_each_key_group<Index, contiguous>(
+  for_each_key_group<Index>(
       keys, count, [&](int64_t row, auto... key) __attribute__((always_inline)) {
         const Cursor slots[] = {cursors[digit_of(key)]++...};
         int i = 0;

@@ -1,4 +1,4 @@
-// A counting sort of one block of updates by the high bits of their keys, carrying the rows along.
+// Dealing updates into buckets by the high bits of their keys, in one pass that carries the rows along.
 #pragma once
 
 #include <cstddef>
@@ -13,40 +13,46 @@ namespace tk::kernels::TK_ISA {
 
 /// A `fixed_bytes` other than 0 promises that `row_bytes` is that, and that the keys are contiguous.
 template <class Index, int64_t fixed_bytes>
-bool partition_as(Updates updates, int64_t row_bytes, const Buckets buckets) {
+bool partition_as(const Updates updates, int64_t row_bytes, const Buckets buckets) {
   constexpr bool contiguous = fixed_bytes != 0;
-  if constexpr (contiguous) updates.keys.row = sizeof(Index);
-  const Keys& keys = updates.keys;
   const int64_t record_bytes = int64_t{sizeof(std::int32_t)} + (fixed_bytes != 0 ? fixed_bytes : row_bytes);
   const int64_t within_bucket = (int64_t{1} << buckets.shift) - 1;
-  // Each cursor starts where its bucket does, and ends where the next one starts.
-  std::uint32_t* const cursors = buckets.bounds + 1;
-  __builtin_memset(buckets.bounds, 0, (buckets.count + 1) * sizeof(std::uint32_t));
+  const int64_t within_chunk = (int64_t{1} << buckets.chunk_shift) - 1;
+  int64_t free_chunk = buckets.count;
 
-  const auto bucket_of = [shift = buckets.shift](int64_t key) { return key >> shift; };
-  const bool clean = for_each_key_group<Index, contiguous>(keys, updates.count, [&](int64_t r, auto... key) {
-    (++cursors[bucket_of(key)], ...);
-    // Counting leaves the memory idle, and the records are about to be written in no order that it could foresee.
-    prefetch(address_of(Out{buckets.records, record_bytes}, r));
-    prefetch(address_of(updates.src, r));
-    prefetch_stream(keys, r);
-  });
-  std::uint32_t total = 0;
-  for (int64_t b = 0; b < buckets.count; ++b) {
-    total += cursors[b];
-    cursors[b] = total - cursors[b];
-  }
-  distribute<Index, contiguous>(keys, updates.count, cursors, bucket_of, [&](int64_t slot, int64_t r, int64_t key) {
-    std::byte* const record = buckets.records + slot * record_bytes;
-    prefetch(reinterpret_cast<std::uintptr_t>(record) + cache_line);  // the hardware cannot follow so many buckets
-    store(record, static_cast<std::int32_t>(key & within_bucket));
-    if constexpr (fixed_bytes != 0) {
-      __builtin_memcpy(record + sizeof(std::int32_t), at(updates.src, r), fixed_bytes);
-    } else {
-      write_span(record + sizeof(std::int32_t), 0, row_bytes, Contiguous{at(updates.src, r)});
+  const auto take_slot = [&](int64_t key) __attribute__((always_inline)) {
+    int64_t& cursor = buckets.cursors[key >> buckets.shift];
+    const int64_t slot = cursor++;
+    if ((cursor & within_chunk) == 0) [[unlikely]] {
+      buckets.next_chunk[slot >> buckets.chunk_shift] = free_chunk;
+      cursor = free_chunk++ << buckets.chunk_shift;
     }
-  });
-  return clean;
+    return slot;
+  };
+
+  return for_each_key_group<Index, contiguous>(
+      updates.keys, updates.count, [&](int64_t first, auto... key) __attribute__((always_inline)) {
+        if constexpr (sizeof...(key) == key_group) {
+          prefetch_stream(In{updates.keys.data, contiguous ? int64_t{sizeof(Index)} : updates.keys.row}, first);
+          prefetch_stream(updates.src, first);
+        }
+        const std::byte* row = at(updates.src, first);
+        const int64_t slots[] = {take_slot(key)...};  // before the first store; see `key_group`
+        int i = 0;
+        const auto place = [&](int64_t whole_key) __attribute__((always_inline)) {
+          std::byte* const record = buckets.records + slots[i++] * record_bytes;
+          // The hardware cannot follow so many buckets.
+          prefetch(reinterpret_cast<std::uintptr_t>(record) + record_bytes + cache_line);
+          store(record, static_cast<std::int32_t>(whole_key & within_bucket));
+          if constexpr (fixed_bytes != 0) {
+            __builtin_memcpy(record + sizeof(std::int32_t), row, fixed_bytes);
+          } else {
+            write_span(record + sizeof(std::int32_t), 0, row_bytes, Contiguous{row});
+          }
+          advance(row, updates.src.row);
+        };
+        (place(key), ...);
+      });
 }
 
 inline bool partition(const Updates& updates, int64_t row_bytes, const Buckets& buckets) {

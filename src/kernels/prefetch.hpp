@@ -16,6 +16,11 @@ template <class Byte>
          static_cast<std::uintptr_t>(row) * static_cast<std::uintptr_t>(grid.row);
 }
 
+/// In bytes, between any two objects.
+inline int64_t distance(const std::byte* from, const std::byte* to) {
+  return static_cast<int64_t>(reinterpret_cast<std::uintptr_t>(to) - reinterpret_cast<std::uintptr_t>(from));
+}
+
 /// It never faults.
 [[gnu::always_inline]] inline void prefetch(std::uintptr_t address) {
   __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
@@ -51,26 +56,35 @@ class LinePrefetcher {
       : keys_{keys.data, keys.row},
         indexed_{indexed.data, indexed.row},
         stream_{stream.data, stream.row},
+        keys_ahead_(hints.next_keys != 0 ? hints.next_keys : stream_ahead * keys.row),
         next_(hints.next),
-        until_(hints.prefetch ? count - elements_ahead - key_group : 0) {}
+        until_(hints.prefetch ? count - elements_ahead - key_group : 0),
+        wanted_(hints.prefetch || hints.next_keys != 0 || hints.next.step != 0) {}
 
   [[gnu::always_inline]] void before_group(int64_t first) const {
     static_assert(key_group * longest_sweep_step == cache_line);
-    prefetch_stream(keys_, first);
+    if (!wanted_) [[likely]] {
+      return;
+    }
+    asm("" : "+r"(first));  // or the compiler would step a pointer for each prefetch, and run out of registers
+    const std::byte* const key = at(keys_, first);
+    prefetch(reinterpret_cast<std::uintptr_t>(key) + keys_ahead_);
     prefetch_stream(stream_, first);
     prefetch(address_of(In{indexed_.data, next_.step}, first) + next_.offset);
     if (first >= until_) return;
 #pragma GCC unroll 4
     for (int64_t i = 0; i < key_group; ++i)
-      prefetch(address_of(indexed_, load<Index>(at(keys_, first + elements_ahead + i))));
+      prefetch(address_of(indexed_, load<Index>(key + (elements_ahead + i) * keys_.row)));
   }
 
  private:
   In keys_;
   In indexed_;
   In stream_;
+  int64_t keys_ahead_;
   Sweep next_;
   int64_t until_;
+  bool wanted_;  ///< while all the cells are cached, the hardware keeps up with the streams
 };
 
 /// How many rows of a size to ask ahead, so that about 4 KiB are on their way.

@@ -101,6 +101,9 @@ inline constexpr int64_t shortest_prefetched_line = 8 * elements_ahead;
                    origin + o * outer.slot + i * inner.slot, per_key, slots, cells);
       decoded.src.data = src.data + (o * outer.src + i * inner.src);
       decoded.count = length * lines;
+      const int64_t to_next_block =
+          i + length < inner.extent ? length * inner.index : lines * outer.index - i * inner.index;
+      decoded.hints.next_keys = distance(decoded.slots.data, block_keys.data) + to_next_block;
       if (!loops.wide(decoded)) clean = false;
     }
   }

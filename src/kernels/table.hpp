@@ -45,6 +45,8 @@ struct Hints {
   bool prefetch = false;  ///< it is unlikely to be in the core's cache
   bool stream = false;    ///< it is not read and would not stay in any cache, so whole lines may be written around them
   Sweep next = {};
+  int64_t next_keys =
+      0;  ///< if not 0, how far away the keys of the next call lie; they are asked for in place of these
 };
 
 /// Element (r, c) of `src` goes to element (keys(r, c), c) of a target, row after row.
@@ -121,12 +123,14 @@ struct Survey {
   bool sorted = true;  ///< rising, and none negative; it means nothing unless they are in range
 };
 
-/// Rows ordered by bucket, each behind its key within the bucket as an int32.
+/// Rows by bucket, each behind its key within the bucket as an int32. A bucket is a chain of chunks of such records.
 struct Buckets {
   std::byte* records;
-  std::uint32_t* bounds;  ///< `count + 1` of them: bucket b holds the records from bounds[b] to bounds[b + 1]
-  int64_t count;
-  int shift;  ///< key >> shift is the bucket
+  int64_t* cursors;     ///< for each bucket, its next free record
+  int64_t* next_chunk;  ///< for each full chunk
+  int64_t count;        ///< the chunks from this number on are free
+  int shift;            ///< key >> shift is the bucket
+  int chunk_shift;      ///< record >> chunk_shift is the chunk
 };
 
 inline constexpr int dtype_count = 15;
@@ -148,7 +152,7 @@ struct Table {
   Survey (*survey)(const Keys& keys, int64_t count, bool order);
   /// If each row of the keys, whose columns are contiguous, repeats one value, writes those values and returns true.
   bool (*collapse)(const Keys& keys, int64_t count, int64_t width, int64_t* values);
-  /// A stable partition of updates whose rows are `row_bytes` contiguous bytes. Returns false if it met a stray.
+  /// Appends updates, whose rows are `row_bytes` contiguous bytes, to their buckets. Returns false if it met a stray.
   bool (*partition)(const Updates& updates, int64_t row_bytes, const Buckets& buckets);
 };
 

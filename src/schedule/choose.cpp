@@ -85,7 +85,9 @@ Strategy choose(const Work& work, int64_t tasks, int64_t copies, bool may_be_sor
   const bool misses_all = short_records && plane_bytes > cache && work.along.extent >= work.size / 4;
   if (planes > tasks || !(tasks > planes * cost || misses_all)) return by_tiles;
   const bool contiguous = work.across.extent == 1 || work.across.src == work.element_bytes;
-  const bool partitions = contiguous && work.arg == nullptr && work.size <= most_partitioned_size;
+  // Beyond half a line, sorting a row's position costs less than moving the row.
+  const bool partitions =
+      contiguous && work.row_bytes() <= cache_line / 2 && work.arg == nullptr && work.size <= most_partitioned_size;
   return partitions ? Strategy::partitioned : Strategy::grouped;
 }
 

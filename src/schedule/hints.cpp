@@ -17,8 +17,8 @@ kernels::Sweep sweep_of(int64_t offset, int64_t bytes, int64_t updates) {
 }
 
 kernels::Hints prefetch_hints(const Work& work, Operand indexed) {
-  const int64_t plane_bytes = product(work.size, work.row_bytes());
-  if (product(plane_bytes, work.planes.positions()) <= machine().core_cache) return {};
+  const int64_t all_bytes = product(work.size, work.row_bytes(), work.planes.positions());
+  if (all_bytes <= machine().core_cache) return {};
   if (work.has_wide_rows()) return {.prefetch = true};
 
   // The keys address one plane at a time, or one column where those lie far apart.
@@ -29,10 +29,11 @@ kernels::Hints prefetch_hints(const Work& work, Operand indexed) {
   if (bytes <= prefetch_reach && bytes_per_update <= cache_line) return {};
   if (bytes_per_update > kernels::longest_sweep_step) return {.prefetch = true};
 
-  // Each cache line is met several times.
+  // Each cache line is met several times. The first is worth a sweep if it would wait for memory, and the lines last.
   kernels::Hints hints{.prefetch = rereads_need_prefetch(bytes, !work.has_rows() && !by_column)};
   const bool contiguous = work.along.*indexed == width * work.element_bytes;
-  if (contiguous && (by_column || !work.planes.empty()) && bytes <= machine().shared_cache / 16) {
+  const int64_t cache = machine().shared_cache;
+  if (contiguous && all_bytes > cache / 4 && bytes <= cache / 16 && (by_column || !work.planes.empty())) {
     hints.next = sweep_of((by_column ? work.across : *work.planes.begin()).*indexed, bytes, work.along.extent);
   }
   return hints;

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <limits>
+#include <numeric>
 
-#include "dispatch/dispatch.hpp"
+#include "schedule/buckets.hpp"
 #include "schedule/hints.hpp"
 #include "schedule/machine.hpp"
 #include "schedule/strategies.hpp"
@@ -16,29 +18,25 @@ namespace {
 /// first-level cache.
 constexpr int64_t fewest_buckets = 32;
 constexpr int64_t most_buckets = 512;
-/// The records of one bucket in one block, on average: enough to repay a call of the kernel and a jump in memory.
-constexpr int64_t piece_records = 512;
+/// There are several for each task to balance with.
+constexpr int64_t buckets_per_task = 3;
 
-constexpr int64_t key_bytes = sizeof(std::int32_t);
-
-/// The updates go in rounds. In each, the tasks first partition blocks of them, each block on its own, and then take
-/// buckets, whose pieces they apply block after block. So the index is read once, and the order is kept.
+/// The updates go in rounds. In each, every task first deals its stretch of them into buckets of its own; then the
+/// tasks take ranges of destinations, and apply their buckets stretch after stretch. So the index is read once, and the
+/// order is kept.
 class Partitioner {
  public:
   Partitioner(const Work& work, Context& context, int64_t tasks)
       : work_(work),
         threads_(context.threads),
         tasks_(tasks),
-        record_bytes_(key_bytes + work.row_bytes()),
-        shift_(choose_shift()),
-        buckets_(((work.size - 1) >> shift_) + 1),
         round_(choose_round()),
-        block_(divide_up(round_, round_up(divide_up(round_, buckets_ * piece_records), tasks))),
+        shift_(choose_shift()),
+        buckets_(work, divide_up(round_, tasks), shift_),
         in_place_(single_round() && medium_for(work) == Medium::in_place),
         accumulators_(work, single_round() ? range() : work.size, work.across.extent),
-        records_(context.scratch.take(product(round_, record_bytes_))),
-        bounds_(context.scratch.take<std::uint32_t>(divide_up(round_, block_) * bounds_per_block())),
-        totals_(context.scratch.take<int64_t>(buckets_ + 1)),
+        bucket_memory_(context.scratch.take(product(buckets_.bytes(), tasks))),
+        totals_(context.scratch.take<int64_t>(buckets_.count() + 1)),
         accumulator_memory_(
             in_place_ ? nullptr
                       : context.scratch.take(product(accumulators_.bytes(), single_round() ? appliers() : 1))) {}
@@ -47,11 +45,13 @@ class Partitioner {
   [[nodiscard]] bool run(const Tile& tile) const {
     for (int64_t first = 0; first < tile.updates.count; first += round_) {
       const Range round{first, std::min(first + round_, tile.updates.count)};
-      const int64_t blocks = divide_up(round.size(), block_);
-      if (!partition(slice(tile.updates, round), blocks) && work_.needs_check) return false;
-      weigh_buckets(blocks);
+      const bool clean = threads_.all(tasks_, [&](int64_t task) {
+        return buckets_.fill(buckets_of(task), slice(slice(tile.updates, round), share(round.size(), tasks_, task)));
+      });
+      if (!clean && work_.needs_check) return false;
+      weigh_buckets();
       threads_.run(appliers(), [&](int64_t task) {
-        const Range mine = weighted_share(totals_, buckets_, appliers(), task);
+        const Range mine = weighted_share(totals_, buckets_.count(), appliers(), task);
         for (int64_t bucket = mine.begin; bucket < mine.end; ++bucket) apply(tile, round, bucket, task);
       });
     }
@@ -60,67 +60,48 @@ class Partitioner {
 
  private:
   [[nodiscard]] int64_t range() const { return int64_t{1} << shift_; }
-  [[nodiscard]] int64_t appliers() const { return std::min(tasks_, buckets_); }
+  [[nodiscard]] int64_t appliers() const { return std::min(tasks_, buckets_.count()); }
   [[nodiscard]] bool single_round() const { return round_ == work_.along.extent; }
-  [[nodiscard]] int64_t bounds_per_block() const { return round_up(buckets_ + 1, cache_line / sizeof(std::uint32_t)); }
-  [[nodiscard]] const std::uint32_t* bounds(int64_t block) const { return bounds_ + block * bounds_per_block(); }
+  [[nodiscard]] std::byte* buckets_of(int64_t task) const { return bucket_memory_ + task * buckets_.bytes(); }
 
-  /// A range fills half the core's cache at most, and there are several for each task to balance with.
-  [[nodiscard]] int choose_shift() const {
-    const int64_t destination_bytes = work_.across.extent * work_.kernel->accumulator_bytes;
-    const int64_t cached = divide_up(product(work_.size, destination_bytes), machine().core_cache / 2 + 1);
-    const int64_t buckets = std::min(std::max({cached, fewest_buckets, 4 * tasks_}), most_buckets);
-    return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(divide_up(work_.size, buckets) - 1)));
-  }
-
-  /// Records that stay in the shared cache are best, but every round sweeps all the accumulators.
+  /// Records that stay in the shared cache are best. But every round sweeps all the accumulators, and each task needs
+  /// enough records to make long chunks.
   [[nodiscard]] int64_t choose_round() const {
     const int64_t count = work_.along.extent;
-    const int64_t least = std::max(machine().shared_cache / 4 / record_bytes_, product(work_.size, 2));
+    const int64_t bytes = std::max(machine().shared_cache / 4, product(tasks_, 2, machine().core_cache));
+    const int64_t least = std::max(bytes / BucketLayout::record_bytes(work_), product(work_.size, 4));
     return work_.has_gaps ? count : divide_up(count, std::max<int64_t>(count / least, 1));
   }
 
-  [[nodiscard]] bool partition(const kernels::Updates& updates, int64_t blocks) const {
-    const auto partition_block = dispatch::table().partition;
-    return threads_.all(tasks_, [&](int64_t task) {
-      bool clean = true;
-      const Range mine = share(blocks, tasks_, task);
-      for (int64_t block = mine.begin; block < mine.end; ++block) {
-        const Range rows{block * block_, std::min((block + 1) * block_, updates.count)};
-        clean &= partition_block(
-            slice(updates, rows), work_.row_bytes(),
-            {records_ + rows.begin * record_bytes_, bounds_ + block * bounds_per_block(), buckets_, shift_});
-      }
-      return clean;
-    });
+  /// A range fills half the core's cache at most, unless the buckets would outnumber a task's updates.
+  [[nodiscard]] int choose_shift() const {
+    const int64_t destination_bytes = work_.across.extent * work_.kernel->accumulator_bytes;
+    const int64_t cached = divide_up(product(work_.size, destination_bytes), machine().core_cache / 2 + 1);
+    const int64_t wanted = std::max({cached, fewest_buckets, buckets_per_task * tasks_});
+    const int64_t buckets = std::min({wanted, most_buckets, divide_up(round_, 4 * tasks_)});
+    const auto highest_key = static_cast<std::uint64_t>(divide_up(work_.size, buckets) - 1);
+    return std::min(static_cast<int>(std::bit_width(highest_key)), std::numeric_limits<std::int32_t>::digits);
   }
 
-  void weigh_buckets(int64_t blocks) const {
-    std::fill_n(totals_, buckets_ + 1, 0);
-    for (int64_t block = 0; block < blocks; ++block) {
-      for (int64_t bucket = 0; bucket <= buckets_; ++bucket) totals_[bucket] += bounds(block)[bucket];
+  /// Makes `totals_` the updates before each bucket.
+  void weigh_buckets() const {
+    std::fill_n(totals_, buckets_.count() + 1, 0);
+    for (int64_t task = 0; task < tasks_; ++task) {
+      const int64_t* const sizes = BucketLayout::sizes(buckets_of(task));
+      for (int64_t bucket = 0; bucket < buckets_.count(); ++bucket) totals_[bucket + 1] += sizes[bucket];
     }
+    std::partial_sum(totals_, totals_ + buckets_.count() + 1, totals_);
   }
 
-  /// Calls visit(updates) for the bucket's piece of each block, with keys that count from the start of its range.
   template <class Visit>
-  void for_each_piece(int64_t blocks, int64_t bucket, Visit visit) const {
-    const auto start = [&](int64_t block) {
-      return records_ + (block * block_ + bounds(block)[bucket]) * record_bytes_;
-    };
-    for (int64_t block = 0; block < blocks; ++block) {
-      visit(kernels::Updates{{start(block), record_bytes_, 0, false, range(), 0},
-                             {start(block) + key_bytes, record_bytes_, work_.element_bytes},
-                             bounds(block)[bucket + 1] - bounds(block)[bucket],
-                             work_.across.extent});
-    }
+  void for_each_piece(int64_t bucket, Visit visit) const {
+    for (int64_t task = 0; task < tasks_; ++task) buckets_.for_each_piece(buckets_of(task), bucket, visit);
   }
 
   void apply(const Tile& tile, Range round, int64_t bucket, int64_t task) const {
     const int64_t first = bucket * range();
     const int64_t rows = std::min(range(), work_.size - first);
     const int64_t width = work_.across.extent;
-    const int64_t blocks = divide_up(round.size(), block_);
     const kernels::Out self = from_row(tile.self, first);
 
     kernels::Target target{self, {}, {}};
@@ -132,7 +113,7 @@ class Partitioner {
       // Without a sweep, the first update of each line would wait for memory.
       target.hints.prefetch = target.hints.next.step == 0;
       if (!updates_suffice(work_)) {
-        for_each_piece(blocks, bucket, [&](const kernels::Updates& piece) { reset_named(work_, target, piece); });
+        for_each_piece(bucket, [&](const kernels::Updates& piece) { reset_named(work_, target, piece); });
       }
     } else {
       target = single_round() ? accumulators_.in(accumulator_memory_ + task * accumulators_.bytes(), width)
@@ -140,25 +121,30 @@ class Partitioner {
       target.hints.prefetch = false;  // a range is made to fit the cache
       if (round.begin == 0) accumulators_.begin(target, self, rows, width);
     }
-    for_each_piece(blocks, bucket, [&](const kernels::Updates& piece) {
-      work_.kernel->update(target, piece, work_.rule);
-      target.hints.next.offset += piece.count * target.hints.next.step;
-    });
+    // Each piece waits until the next is known, so that the kernel can fetch that meanwhile.
+    kernels::Updates waiting;
+    const auto apply_waiting = [&](const kernels::Updates& next) {
+      if (waiting.count != 0) {
+        target.hints.next_keys = next.keys.data - waiting.keys.data;
+        work_.kernel->update(target, waiting, work_.rule);
+        target.hints.next.offset += waiting.count * target.hints.next.step;
+      }
+      waiting = next;
+    };
+    for_each_piece(bucket, apply_waiting);
+    apply_waiting(waiting);
     if (!in_place_ && round.end == tile.updates.count) work_.kernel->finish(self, target, rows, width, work_.rule);
   }
 
   const Work& work_;
   const Threads& threads_;
   int64_t tasks_;
-  int64_t record_bytes_;
-  int shift_;
-  int64_t buckets_;
   int64_t round_;  ///< in updates
-  int64_t block_;  ///< in updates
+  int shift_;
+  BucketLayout buckets_;
   bool in_place_;
   Accumulators accumulators_;  ///< for one range per task, or for all of them if they must outlast a round
-  std::byte* records_;
-  std::uint32_t* bounds_;
+  std::byte* bucket_memory_;
   int64_t* totals_;
   std::byte* accumulator_memory_;
 };

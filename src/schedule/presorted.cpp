@@ -100,7 +100,7 @@ void presorted(const Work& work, const Order& order, const Threads& threads) {
   const bool plain = plain_updates_win(work, order);
   kernels::Hints hints = hints_for(work);
   // Destinations that come in order and close together are the hardware's to prefetch.
-  if (plain && work.size * work.row_bytes() / cache_line < order.count) hints.prefetch = false;
+  if (plain && work.size * work.row_bytes() / cache_line < order.count) hints = {.stream = hints.stream};
   const auto apply = [&](Range updates, Range columns) {
     if (columns.size() == 0) return;
     for_each_line(updates, order.count, [&](int64_t plane, Range part) {
