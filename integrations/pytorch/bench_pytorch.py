@@ -61,12 +61,10 @@ def workloads() -> dict[str, Callable[[], Workload]]:
         return " ".join([f"`{name}`", *(word for word in arguments if isinstance(word, str))])
 
     for name, arguments in calls:
-        if name in ("gather", "index_select"):  # which leave plain rows to PyTorch
-            batched = partial(operator, name, (16, 4096, 64), 1, 2048)
-            table[f"`{name}`, 16 batches of 2048 rows of 64, axis of 4096"] = batched
-            continue
         rows = partial(operator, name, (50_000, 64), 0, 200_000, *arguments)
         table[f"{label(name, arguments)}, 200k rows of 64, axis of 50k"] = rows
+    for name in ("gather", "index_select"):
+        table[f"`{name}`, 50k rows of 64, axis of 50k"] = partial(operator, name, (50_000, 64), 0, 50_000)
     for name, arguments in [("scatter_add_", ()), ("scatter_reduce_", ("mean",)), ("index_select", ())]:
         keys = partial(operator, name, (1_000_000,), 0, 4_000_000, *arguments)
         table[f"{label(name, arguments)}, 4M elements, axis of 1M"] = keys

@@ -82,10 +82,5 @@ def should_serve(operator: str, reduce: str | None, dtype: torch.dtype) -> bool:
 
 
 def pytorch_is_faster(operator: str, x: Tensor, *arguments: object) -> bool:
-    """The layouts that docs/integrating.md leaves to PyTorch."""
-    match operator, arguments:
-        case "gather", (int(dim), Tensor() as index) if x.dim() > 1:
-            return dim in (-1, x.dim() - 1) or (dim in (0, -x.dim()) and index.stride(-1) == 0)
-        case "index_select", (int(dim), _) if x.dim() > 1:
-            return dim in (0, -x.dim()) and x.is_contiguous()
-    return False
+    """The layout that docs/integrating.md leaves to PyTorch."""
+    return operator == "gather" and x.dim() > 1 and arguments[0] in (-1, x.dim() - 1)

@@ -116,7 +116,7 @@ def compare(graph: Graph, steps: int, prints: bool) -> bool:
         for step, (stock_loss, tk_loss) in enumerate(losses):
             print(f"loss {step:<5}{stock_loss:14.9f}{tk_loss:14.9f}")
         print("ms a step " + "".join(f"{1e3 * statistics.median(each.seconds):14.1f}" for each in (stock, with_tk)))
-        names = ["scatter_add", "index_add"]
+        names = ["index_select", "scatter_add", "gather", "index_add"]
         print("calls on tk:", ", ".join(f"{name} {tk_pytorch.calls(name)}" for name in names))
     return all(stock_loss == tk_loss for stock_loss, tk_loss in losses)
 

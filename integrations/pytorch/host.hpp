@@ -1,10 +1,13 @@
 // PyTorch's tensors, scalars, threads and memory, as tk takes them.
 #pragma once
 
+#include <sys/mman.h>
+
 #include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <memory>
 #include <optional>
 
 #include <ATen/Parallel.h>
@@ -17,7 +20,7 @@
 namespace tk_pytorch {
 
 /// The wide unsigned types are left out, since PyTorch refuses them in many of these operators.
-inline std::optional<tk::DType> dtype_of(const at::Tensor& tensor) {
+[[gnu::always_inline]] inline std::optional<tk::DType> dtype_of(const at::Tensor& tensor) {
   switch (tensor.scalar_type()) {  // clang-format off
     case at::kBool:          return tk::DType::boolean;
     case at::kByte:          return tk::DType::uint8;
@@ -62,9 +65,19 @@ inline void run_tasks(void*, std::int64_t count, void (*task)(void*, std::int64_
   });
 }
 
+/// A large block is fresh from the system each time, and its first touch costs ten times less in huge pages.
+inline void advise_huge_pages(void* block, std::size_t bytes) {
+  constexpr std::size_t huge_page = 2 << 20;
+  if (std::align(huge_page, huge_page, block, bytes) != nullptr)
+    madvise(block, bytes - bytes % huge_page, MADV_HUGEPAGE);
+}
+
 inline void* allocate(void*, std::size_t bytes, std::size_t alignment) {
+  if (alignment > c10::gAlignment) return nullptr;
   try {
-    return alignment <= c10::gAlignment ? c10::GetCPUAllocator()->raw_allocate(bytes) : nullptr;
+    void* const block = c10::GetCPUAllocator()->raw_allocate(bytes);
+    advise_huge_pages(block, bytes);
+    return block;
   } catch (const std::exception&) {
     return nullptr;
   }

@@ -128,19 +128,18 @@ inline bool scatter_value_with_mode(const Host& host, Tensor& out, const Tensor&
   return scatter_with_mode(host, out, self, dim, index, element, mode);
 }
 
-/// PyTorch is as fast or faster where it copies whole rows, and along the last of several axes.
+/// PyTorch is faster along the last of several axes, where it reads the index once and tk, which checks first, twice.
 inline bool gather(const Host& host, Tensor& out, const Tensor& self, std::int64_t dim, const Tensor& index,
                    bool /*sparse_grad*/) {
   const std::int64_t axis = c10::maybe_wrap_dim(dim, self.dim());
-  if (index.dim() > 1 && (axis == index.dim() - 1 || (axis == 0 && index.strides().back() == 0))) return false;
+  if (index.dim() > 1 && axis == index.dim() - 1) return false;
   return index_agrees(self, axis, index) && prepare_output(out, index.sizes(), self, index) &&
          tk::gather(mutable_view(out), view(self), dim, view(index), host.options()).ok();
 }
 
-/// PyTorch is as fast or faster on the rows of a contiguous tensor.
 inline bool index_select(const Host& host, Tensor& out, const Tensor& self, std::int64_t dim, const Tensor& index) {
   const std::int64_t axis = c10::maybe_wrap_dim(dim, self.dim());
-  if (axis == 0 && self.dim() > 1 && self.is_contiguous()) return false;
+
   at::DimVector sizes(self.sizes());
   if (self.dim() > 0) sizes[axis] = index.numel();
   return index.dim() <= 1 && prepare_output(out, sizes, self, index) &&

@@ -92,7 +92,7 @@ def test_autograd_notices_a_write_to_a_saved_tensor():
 
 
 def losses_of(output):
-    assert "calls on tk: scatter_add 8, index_add 8" in output
+    assert "calls on tk: index_select 8, scatter_add 8, gather 8, index_add 8" in output
     stock, with_tk = zip(*re.findall(r"^loss \d+ +(\S+) +(\S+)$", output, re.MULTILINE), strict=True)
     assert stock == with_tk
     return [float(loss) for loss in with_tk]
