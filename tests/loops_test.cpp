@@ -67,6 +67,17 @@ TEST_CASE("looking ahead for keys to prefetch stops at the end of the index") {
   }
 }
 
+TEST_CASE("one key out of order is noticed anywhere in a long run") {
+  const ScopedMachine machine({.core_cache = 1024, .shared_cache = 16384, .task_bytes = 512});
+  for (const DType index_dtype : {i32, i64}) {
+    for (std::int64_t position = 0; position < 40; ++position) {
+      const Call call = make_call({.shape = {3}, .count = 600, .pattern = Pattern::sorted, .index_dtype = index_dtype});
+      store(index_dtype, call.index.at({position + 41}), 2);
+      REQUIRE(Trial(call).faults({.max_threads = 1}) == "");
+    }
+  }
+}
+
 TEST_CASE("the pass over a long index misses no position") {
   constexpr std::int32_t count = 4133;
   std::vector<std::int32_t> index(count);

@@ -98,8 +98,10 @@ bool update_slots(const SlotUpdates& from) {
 template <class R, int64_t fixed_width, bool tallied>
 constexpr SlotLoops slot_loops() {
   SlotLoops loops{update_slots<R, fixed_width, int64_t, tallied>, nullptr};
-  // Beside a wider row, widening its key is cheap.
-  if constexpr (fixed_width > 0) loops.narrow = update_slots<R, fixed_width, std::int32_t, tallied>;
+  // Beside a wider row or an integer mean, widening a key is cheap. Short integers are too rare to earn the code.
+  constexpr std::size_t bytes = sizeof(typename R::Accumulator);
+  if constexpr (fixed_width > 0 && (R::overwrites || bytes == 4 || bytes == 8))
+    loops.narrow = update_slots<R, fixed_width, std::int32_t, tallied>;
   return loops;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "kernels/access.hpp"
 #include "kernels/move.hpp"
@@ -11,7 +12,11 @@
 
 namespace tk::kernels::TK_ISA {
 
-/// One column, whose keys are `keys.row` apart.
+struct Triple {
+  std::uint32_t parts[3];
+};
+
+/// One long column.
 template <class T, class Index>
 void gather_down(const Out out, const Keys keys, const In src, int64_t count, const Hints& hints) {
   const LinePrefetcher<Index> prefetcher(keys, count, src, out, hints);
@@ -22,13 +27,13 @@ void gather_down(const Out out, const Keys keys, const In src, int64_t count, co
       });
 }
 
-/// One row. With `prefetching`, the source of the key that lies `lookahead` bytes on is asked for.
+/// A row, or a short column, whose keys are `keys.row` apart. With `prefetching`, the source of the key that lies
+/// `lookahead` bytes on is asked for.
 template <class T, class Index, bool prefetching>
-[[gnu::always_inline]] inline void gather_across(OutRow out, const Keys keys, In src, int64_t width,
-                                                 int64_t lookahead) {
+[[gnu::always_inline]] inline void gather_line(OutRow out, const Keys keys, In src, int64_t count, int64_t lookahead) {
   const std::byte* index = keys.data;
 #pragma GCC unroll 2
-  for (; width > 0; --width, index += keys.column, out.data += out.stride, src.data += src.column) {
+  for (; count > 0; --count, index += keys.row, out.data += out.stride, src.data += src.column) {
     if constexpr (prefetching) prefetch(address_of(src, load<Index>(index + lookahead)));
     int64_t key = load<Index>(index);
     if (resolve(key, keys)) store(out.data, load<T>(at(src, key)));
@@ -36,25 +41,30 @@ template <class T, class Index, bool prefetching>
 }
 
 template <class T, class Index>
-void gather_elements(const Out out, const Updates& from, const Hints& hints) {
-  const auto [keys, src, count, width] = from;
-  Keys line = keys;
-  if (runs_down(from)) {
-    for (int64_t c = 0; c < width; ++c) {
-      line.data = keys.data + c * keys.column;
-      gather_down<T, Index>({at(out, 0, c), out.row}, line, {at(src, 0, c), src.row}, count, hints);
-    }
-    return;
+void gather_columns(const Out out, const Updates from, const Hints& hints) {
+  Keys keys = from.keys;
+  if (from.count < short_line) {
+    for (int64_t c = 0; c < from.width; ++c, keys.data += keys.column)
+      gather_line<T, Index, false>({at(out, 0, c), out.row}, keys, {at(from.src, 0, c), from.src.row}, from.count, 0);
+  } else {
+    for (int64_t c = 0; c < from.width; ++c, keys.data += keys.column)
+      gather_down<T, Index>({at(out, 0, c), out.row}, keys, {at(from.src, 0, c), from.src.row}, from.count, hints);
   }
+}
+
+template <class T, class Index>
+void gather_rows(const Out out, const Updates from, const Hints& hints) {
+  const auto& [keys, src, count, width] = from;
   const int64_t ahead = (elements_ahead + width - 1) / width;
   const int64_t prefetch_until = hints.prefetch ? count - ahead : 0;
-  for (int64_t r = 0; r < count; ++r) {
+  Keys line = keys;
+  line.row = keys.column;
+  for (int64_t r = 0; r < count; ++r, line.data += keys.row) {
     prefetch_piece({keys.data, keys.row, keys.column}, r, width);
-    line.data = keys.data + r * keys.row;
     if (r < prefetch_until) {
-      gather_across<T, Index, true>({at(out, r), out.column}, line, src, width, ahead * keys.row);
+      gather_line<T, Index, true>({at(out, r), out.column}, line, src, width, ahead * keys.row);
     } else {
-      gather_across<T, Index, false>({at(out, r), out.column}, line, src, width, 0);
+      gather_line<T, Index, false>({at(out, r), out.column}, line, src, width, 0);
     }
   }
 }
@@ -63,6 +73,11 @@ template <class T>
 void gather(Out out, const Updates& from, const Hints& hints) {
   const Keys keys = from.keys;
   if (from.width > 1 && keys.column == 0) {
+    // Narrow rows of a power of two come fused into elements. That leaves points and colours.
+    if (sizeof(T) == 4 && from.width == 3 && out.column == sizeof(T) && from.src.column == sizeof(T)) {
+      return with_index_type(
+          keys, [&]<class Index>(Index) { gather_down<Triple, Index>(out, keys, from.src, from.count, hints); });
+    }
     const auto source = [&](int64_t r) {
       int64_t key = key_at(keys, r);
       return resolve(key, keys) ? key : -1;
@@ -70,7 +85,9 @@ void gather(Out out, const Updates& from, const Hints& hints) {
     const auto in_turn = [](int64_t r) { return r; };
     return move_rows<T>(out, in_turn, false, from.src, source, hints.prefetch, from.count, from.width, hints.stream);
   }
-  with_index_type(keys, [&]<class Index>(Index) { gather_elements<T, Index>(out, from, hints); });
+  with_index_type(keys, [&]<class Index>(Index) {
+    runs_down(from) ? gather_columns<T, Index>(out, from, hints) : gather_rows<T, Index>(out, from, hints);
+  });
 }
 
 }  // namespace tk::kernels::TK_ISA

@@ -52,6 +52,9 @@ template <class Body>
 /// there.
 inline constexpr int64_t key_group = 4;
 
+/// With fewer keys, a line does not repay the start of a loop that takes them in groups.
+inline constexpr int64_t short_line = 24;
+
 /// Goes down the first column: body(row, keys...) gets the resolved keys of one row or of `key_group` rows.
 /// Strays are skipped, and then it returns false. If they are known to be `contiguous`, that saves a register.
 template <class Index, bool contiguous = false, class Body>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "kernels/access.hpp"
 #include "kernels/move.hpp"
@@ -17,36 +18,48 @@ namespace tk::kernels::TK_ISA {
   return runs.positions == nullptr ? runs.first_position + i : key_at({runs.positions, keys.row, 0, keys.wide}, i);
 }
 
+/// Whether a cache line's worth of contiguous keys, from row `i` on, all equal `key`.
+[[gnu::always_inline]] inline bool line_repeats(const Keys& keys, int64_t i, int64_t key) {
+  const auto pattern = static_cast<std::uint64_t>(key) * (keys.wide ? 1 : 0x1'0000'0001);
+  std::uint64_t differences = 0;
+#pragma GCC unroll 8
+  for (int64_t offset = 0; offset < cache_line; offset += sizeof(pattern))
+    differences |= load<std::uint64_t>(keys.data + i * keys.row + offset) ^ pattern;
+  return differences == 0;
+}
+
 /// A single column, accumulated in a register.
-template <class R, class Index, bool permuted>
+template <class R, bool permuted>
 bool reduce_element_runs(const Out self, const Runs& runs, Rule rule) {
   using A = typename R::Accumulator;
   using E = typename R::Element;
   const Keys keys = runs.updates.keys;
+  const Keys positions{runs.positions, keys.row, 0, keys.wide};
   const In src{at(runs.updates.src, runs.first_position), runs.updates.src.row};
   const int64_t count = runs.updates.count;
   const int64_t prefetch_until = count - elements_ahead;
-
-  const auto key_of = [&](int64_t i) { return load_index<Index>(keys.data + i * keys.row); };
-  const auto source_of = [&, positions = runs.positions](int64_t i) {
-    return permuted ? load_index<Index>(positions + i * keys.row) : i;
-  };
+  const int64_t per_line = keys.wide ? cache_line / 8 : cache_line / 4;
+  const int64_t lines_until = keys.row == cache_line / per_line ? count - per_line : 0;
   for (int64_t i = 0, previous = -1; i < count;) {
     const int64_t first = i;
-    const int64_t key = key_of(i);
+    const int64_t key = key_at(keys, i);
     if (key <= previous || key >= keys.size) return false;
     previous = key;
-    if (i < prefetch_until) prefetch(address_of(self, key_of(i + elements_ahead)));
+    if (i < prefetch_until) prefetch(address_of(self, key_at(keys, i + elements_ahead)));
     A accumulator = rule.include_self ? load_widened<E, A>(at(self, key)) : R::identity;
-    do {
-      if constexpr (!permuted) {
-        prefetch_stream(keys, i);
-        prefetch_stream(src, i);
-      } else if (i < prefetch_until) {
-        prefetch(address_of(src, source_of(i + elements_ahead)));
+    // A long run goes by whole lines of keys, up to its last update.
+    while (!permuted && i < lines_until && key_at(keys, i + per_line) == key && line_repeats(keys, i, key)) {
+      prefetch_stream(keys, i);
+      prefetch_stream(src, i);
+      for (const int64_t end = i + per_line; i < end; i += 2) {
+        accumulator = R::combine(accumulator, load_widened<E, A>(at(src, i)));
+        accumulator = R::combine(accumulator, load_widened<E, A>(at(src, i + 1)));
       }
-      accumulator = R::combine(accumulator, load_widened<E, A>(at(src, source_of(i))));
-    } while (++i < count && key_of(i) == key);
+    }
+    do {
+      if (permuted && i < prefetch_until) prefetch(address_of(src, key_at(positions, i + elements_ahead)));
+      accumulator = R::combine(accumulator, load_widened<E, A>(at(src, permuted ? key_at(positions, i) : i)));
+    } while (++i < count && key_at(keys, i) == key);
     store_narrowed<E>(at(self, key), R::finish(accumulator, i - first + int64_t{rule.include_self}, rule));
   }
   return true;
@@ -112,10 +125,8 @@ template <class R>
 bool reduce_runs(const Target& self, const Runs& runs, Rule rule) {
   const Updates& updates = runs.updates;
   if (updates.width == 1) {
-    return with_index_type(updates.keys, [&]<class Index>(Index) {
-      return runs.positions == nullptr ? reduce_element_runs<R, Index, false>(self.values, runs, rule)
-                                       : reduce_element_runs<R, Index, true>(self.values, runs, rule);
-    });
+    return runs.positions == nullptr ? reduce_element_runs<R, false>(self.values, runs, rule)
+                                     : reduce_element_runs<R, true>(self.values, runs, rule);
   }
   if constexpr (R::overwrites) {
     overwrite_runs<typename R::Element>(self, runs);

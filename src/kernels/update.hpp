@@ -14,8 +14,6 @@
 
 namespace tk::kernels::TK_ISA {
 
-/// With fewer updates, a line does not repay the start of the loop that takes its keys in groups.
-inline constexpr int64_t short_line = 24;
 /// So few stay in the first-level cache, in whatever order they are taken.
 inline constexpr int64_t few_updates = 256;
 

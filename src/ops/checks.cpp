@@ -191,8 +191,8 @@ bool Checks::fits_in(const Argument& index, const Argument& other, int except) c
 
 Dims with_extent(const Argument& self, int axis, int64_t extent) {
   if (self.shape.size() == 0) return extent == 1 ? Dims{} : Dims{extent};
-  Dims shape = self.shape;
-  shape[axis] = extent;
+  Dims shape;
+  for (const int64_t own : self.shape) shape.push_back(shape.size() == axis ? extent : own);
   return shape;
 }
 

@@ -69,7 +69,7 @@ class Partitioner {
   [[nodiscard]] int64_t choose_round() const {
     const int64_t count = work_.along.extent;
     const int64_t bytes = std::max(machine().shared_cache / 4, product(tasks_, 2, machine().core_cache));
-    const int64_t least = std::max(bytes / BucketLayout::record_bytes(work_), product(work_.size, 4));
+    const int64_t least = std::max(bytes / BucketLayout::record_bytes(work_), product(work_.size, 2));
     return work_.has_gaps ? count : divide_up(count, std::max<int64_t>(count / least, 1));
   }
 

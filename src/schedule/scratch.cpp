@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #endif
 
+#include <memory>
 #include <new>
 
 #include "schedule/arithmetic.hpp"
@@ -17,9 +18,8 @@ using kernels::cache_line;
 void advise_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes) {
 #ifdef MADV_HUGEPAGE
   constexpr std::size_t huge_page = 2 << 20;
-  const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(block) % huge_page;
-  if (bytes < skipped + huge_page) return;
-  madvise(static_cast<std::byte*>(block) + skipped, (bytes - skipped) / huge_page * huge_page, MADV_HUGEPAGE);
+  if (std::align(huge_page, huge_page, block, bytes) != nullptr)
+    madvise(block, bytes - bytes % huge_page, MADV_HUGEPAGE);
 #endif
 }
 
