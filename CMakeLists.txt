@@ -6,6 +6,7 @@ list(JOIN version_numbers . version)
 project(tk VERSION ${version} DESCRIPTION "Tensor write kernels for the CPU" LANGUAGES CXX)
 
 option(TK_WITH_TBB "Run on oneTBB's threads when the host passes no executor" ON)
+option(TK_ENABLE_AVX2 "On x86-64, compile the kernels for AVX2 as well as for SSE2" ON)
 option(TK_ENABLE_AVX512 "Also compile the kernels for AVX-512" OFF)
 option(TK_INSTALL "Add tk's install rules" ${PROJECT_IS_TOP_LEVEL})
 

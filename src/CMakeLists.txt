@@ -76,7 +76,7 @@ function(tk_add_kernels isa)
 endfunction()
 
 tk_add_kernels(baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+if(TK_ENABLE_AVX2 AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   tk_add_kernels(avx2 -mavx2 -mbmi2 -mf16c)
   if(TK_ENABLE_AVX512)
     tk_add_kernels(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mbmi2 -mf16c)
