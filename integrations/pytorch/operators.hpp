@@ -139,7 +139,6 @@ inline bool gather(const Host& host, Tensor& out, const Tensor& self, std::int64
 
 inline bool index_select(const Host& host, Tensor& out, const Tensor& self, std::int64_t dim, const Tensor& index) {
   const std::int64_t axis = c10::maybe_wrap_dim(dim, self.dim());
-
   at::DimVector sizes(self.sizes());
   if (self.dim() > 0) sizes[axis] = index.numel();
   return index.dim() <= 1 && prepare_output(out, sizes, self, index) &&

@@ -1,4 +1,4 @@
-// Addressing grids.
+// Addressing grids. Every kernel starts from this, which also brings the keys and the vectors.
 #pragma once
 
 #include <cstdint>

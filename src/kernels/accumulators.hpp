@@ -5,7 +5,6 @@
 #include <type_traits>
 
 #include "kernels/access.hpp"
-
 #include "kernels/prefetch.hpp"
 #include "kernels/reductions.hpp"
 #include "kernels/rows.hpp"
@@ -35,7 +34,7 @@ void begin(Out values, In self, int64_t rows, int64_t width) {
   }
 }
 
-/// Out of line: most of those for the tallies are one and the same.
+/// Out of line, so that all reductions share the two that merge tallies.
 template <class R>
 [[gnu::noinline]] void merge_all(std::byte* into, const std::byte* later, int64_t count) {
   using A = typename R::Accumulator;
@@ -68,6 +67,7 @@ void merge(const Target& into, const Target& later, int64_t rows, int64_t width)
 /// Adds the low bytes of counts, which lie in the cells, to the tallies.
 template <class R>
 void complete_counts(const Target& target, int64_t rows, int64_t width) {
+  static_assert(R::identity == 0, "the schedule starts such cells by clearing them");
   const bool by_row = target.tallies.column == 0;
   const int64_t low = (by_row ? width : 1) * int64_t{sizeof(typename R::Accumulator)};
   const int64_t cell_bytes = by_row ? target.values.row : target.values.column;

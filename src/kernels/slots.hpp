@@ -87,7 +87,7 @@ inline constexpr int64_t shortest_prefetched_line = 8 * elements_ahead;
                       {nullptr, inner.src},
                       0,
                       keys.column == 0 ? width : 1,
-                      {}};
+                      {.next = columns == 1 ? to.hints.next : Sweep{}}};
   Keys block_keys = keys;
   bool clean = true;
   for (int64_t o = 0; o < outer.extent; o += lines_per_block) {
@@ -105,6 +105,7 @@ inline constexpr int64_t shortest_prefetched_line = 8 * elements_ahead;
           i + length < inner.extent ? length * inner.index : lines * outer.index - i * inner.index;
       decoded.hints.next_keys = distance(decoded.slots.data, block_keys.data) + to_next_block;
       if (!loops.wide(decoded)) clean = false;
+      decoded.hints.next.offset += decoded.count * decoded.hints.next.step;
     }
   }
   return clean;

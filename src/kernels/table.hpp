@@ -45,8 +45,8 @@ struct Hints {
   bool prefetch = false;  ///< it is unlikely to be in the core's cache
   bool stream = false;    ///< it is not read and would not stay in any cache, so whole lines may be written around them
   Sweep next = {};
-  int64_t next_keys =
-      0;  ///< if not 0, how far away the keys of the next call lie; they are asked for in place of these
+  /// If not 0, how far away the keys of the next call lie. They are asked for in place of these.
+  int64_t next_keys = 0;
 };
 
 /// Element (r, c) of `src` goes to element (keys(r, c), c) of a target, row after row.
@@ -90,8 +90,8 @@ struct Kernel {
   bool in_place;     ///< `update` may be given `self` as its target
   bool associative;  ///< partial results merge to the serial loop's bits
   bool overwrites;   ///< the old value never counts
-  /// Each element or narrow row of its accumulators is followed by a spare one, which starts at 0. That holds the low
-  /// byte of the count, so that an update touches one cache line and not two.
+  /// Each element or narrow row of its accumulators is followed by a spare one, which starts at 0. The loops over cells
+  /// keep the low byte of the count there, so that an update touches one cache line and not two.
   bool counts_in_cells;
 
   /// Starts `rows` by `width` dense accumulators from `self`, or from the identity if that is null.

@@ -38,6 +38,9 @@ bool update_short_lines(Out self, const Updates& updates) {
   return clean;
 }
 
+/// The loops over rows have no sweep, so where one is asked for, they prefetch by key.
+inline bool is_cold(const Hints& hints) { return hints.prefetch || hints.next.step != 0; }
+
 /// Any rows that have one key each.
 template <class R>
 bool update_rows(const Target& to, const Updates& updates) {
@@ -46,7 +49,7 @@ bool update_rows(const Target& to, const Updates& updates) {
   const Out values = to.values;
   const Out tallies = to.tallies;
   const int64_t ahead = rows_ahead(width * int64_t{sizeof(A)});
-  const int64_t prefetch_until = to.hints.prefetch ? count - ahead : 0;
+  const int64_t prefetch_until = is_cold(to.hints) ? count - ahead : 0;
   bool clean = true;
   for (int64_t r = 0, next = count > 0 ? key_at(keys, 0) : 0; r < count; ++r) {
     int64_t key = next;
@@ -74,7 +77,7 @@ bool overwrite_rows(const Target& to, const Updates& updates) {
     return int64_t{-1};
   };
   const auto in_turn = [](int64_t r) { return r; };
-  move_rows<T>(to.values, destination, to.hints.prefetch, updates.src, in_turn, false, updates.count, updates.width,
+  move_rows<T>(to.values, destination, is_cold(to.hints), updates.src, in_turn, false, updates.count, updates.width,
                to.hints.stream);
   return clean;
 }

@@ -1,4 +1,4 @@
-#include <algorithm>
+
 #include <optional>
 
 #include "dispatch/dispatch.hpp"
@@ -8,7 +8,6 @@
 #include "schedule/strategies.hpp"
 #include "schedule/survey.hpp"
 #include "schedule/targets.hpp"
-#include "schedule/tiling.hpp"
 
 namespace tk::schedule {
 namespace {

@@ -19,7 +19,7 @@ constexpr int64_t short_rows_per_block = 128;
 
 /// Deals the rows of all tiles to the tasks: visit(tile, rows of it).
 template <class Visit>
-void for_each_piece(const Work& work, int64_t tasks, int64_t most_columns, const Threads& threads, Visit visit) {
+void deal_rows(const Work& work, int64_t tasks, int64_t most_columns, const Threads& threads, Visit visit) {
   // Rows are the better thing to share out, so columns are cut only for want of them.
   const int64_t rows = work.along.extent;
   const Tiling tiling(work, rows * work.planes.positions() < 8 * tasks ? tasks : 1, most_columns);
@@ -74,7 +74,7 @@ void copy(std::byte* dst, const std::byte* src, int64_t element_bytes, Axes& axe
   const bool transposes = !short_rows && work.along.src != 0 && std::abs(work.along.src) < std::abs(columns.src);
   int64_t most_columns = short_rows ? short_rows_per_block : columns.extent;
   if (transposes) most_columns = std::max<int64_t>(16, cache_line / element_bytes);
-  for_each_piece(work, tasks, most_columns, threads, [&](const Tile& tile, Range rows) {
+  deal_rows(work, tasks, most_columns, threads, [&](const Tile& tile, Range rows) {
     copy_rows(from_row(tile.self, rows.begin), from_row(tile.updates.src, rows.begin), rows.size(), tile.updates.width,
               {.prefetch = transposes, .stream = uncached && !transposes});
   });
@@ -92,12 +92,11 @@ Outcome gather(Work& work, Context& context) {
   hints.stream = traffic > machine().shared_cache;
   const bool whole_rows = work.has_rows() && work.across.src == work.element_bytes;
   const int64_t most_columns = whole_rows ? work.across.extent : cached_columns(work, work.element_bytes);
-  for_each_piece(work, context.threads.tasks_for(traffic), most_columns, context.threads,
-                 [&](const Tile& tile, Range rows) {
-                   const kernels::Updates& from = tile.updates;
-                   gather_rows(from_row(tile.self, rows.begin),
-                               {from_row(from.keys, rows.begin), from.src, rows.size(), from.width}, hints);
-                 });
+  deal_rows(work, context.threads.tasks_for(traffic), most_columns, context.threads, [&](const Tile& tile, Range rows) {
+    const kernels::Updates& from = tile.updates;
+    gather_rows(from_row(tile.self, rows.begin), {from_row(from.keys, rows.begin), from.src, rows.size(), from.width},
+                hints);
+  });
   return Outcome::done;
 }
 

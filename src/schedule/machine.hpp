@@ -9,7 +9,7 @@ enum class Strategy { direct, staged, presorted, grouped, partitioned };
 /// How far the hardware's own prefetchers run ahead of a stream, in bytes.
 inline constexpr std::int64_t prefetch_reach = 1024;
 
-/// The sizes in bytes that every threshold of the schedule derives from.
+/// The sizes in bytes that the schedule's thresholds on caches and tasks derive from.
 struct Machine {
   std::int64_t core_cache;    ///< the largest cache that a core has to itself
   std::int64_t shared_cache;  ///< the last level

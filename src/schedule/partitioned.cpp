@@ -73,9 +73,11 @@ class Partitioner {
     return work_.has_gaps ? count : divide_up(count, std::max<int64_t>(count / least, 1));
   }
 
-  /// A range fills half the core's cache at most, unless the buckets would outnumber a task's updates.
+  /// A range fits the core's cache, unless that takes too many buckets, or more than a task has updates for.
   [[nodiscard]] int choose_shift() const {
-    const int64_t destination_bytes = work_.across.extent * work_.kernel->accumulator_bytes;
+    const kernels::Kernel& kernel = *work_.kernel;
+    const int64_t destination_bytes =
+        (work_.across.extent + int64_t{kernel.counts_in_cells}) * kernel.accumulator_bytes;
     const int64_t cached = divide_up(product(work_.size, destination_bytes), machine().core_cache / 2 + 1);
     const int64_t wanted = std::max({cached, fewest_buckets, buckets_per_task * tasks_});
     const int64_t buckets = std::min({wanted, most_buckets, divide_up(round_, 4 * tasks_)});

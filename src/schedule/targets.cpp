@@ -55,7 +55,7 @@ void clear_arg(const Work& work, const Threads& threads) {
 
 Accumulators::Accumulators(const Work& work, int64_t rows, int64_t columns) : work_(&work) {
   const int64_t cells_per_row = work.has_rows() ? 1 : columns;
-  const int64_t spares = work.kernel->counts_in_cells ? cells_per_row : 0;
+  const int64_t spares = work.kernel->counts_in_cells ? cells_per_row : 0;  // a last tile may be narrow
   value_bytes_ = round_up(product(rows, columns + spares, work.kernel->accumulator_bytes), cache_line);
   // Without tallies every accumulator is written back, which is right only if it holds the very bits of `self`.
   if (!work.kernel->in_place || !work.rule.include_self) {

@@ -29,8 +29,8 @@ void arrange(Work& work) {
   work.planes.simplify();
   if (work.planes.empty()) return;
   const Axis* columns = work.planes.begin();
-  const int64_t short_line = columns->index == 0 ? short_shared_line : short_own_line;
-  if (spread(*columns) <= spread(work.along) || work.along.extent < std::min(short_line, columns->extent)) {
+  const int64_t shortest = columns->index == 0 ? short_shared_line : short_own_line;
+  if (spread(*columns) <= spread(work.along) || work.along.extent < std::min(shortest, columns->extent)) {
     work.across = work.planes.take(columns);
   }
 }
