@@ -25,6 +25,19 @@ void check_random_calls(std::uint64_t count, std::string (*faults_of)(Call& call
   CHECK(reached.size() > 3);
 }
 
+TEST_CASE("there may be more tasks than elements") {
+  const ScopedMachine machine({.core_cache = 32, .shared_cache = 32, .task_bytes = 1});
+  TestExecutor executor(TestExecutor::Kind::shuffled, 200);
+  for (const Op op : all_ops) {
+    for (const DType dtype : {f64, DType::complex128}) {
+      const Recipe recipe{
+          .op = op, .dtype = dtype, .shape = {130}, .count = 70, .reduce = dtype == f64 ? Reduce::amax : Reduce::sum};
+      if (supports(op, dtype, recipe.reduce))
+        CHECK(Trial(make_call(recipe)).faults({.executor = executor.get()}) == "");
+    }
+  }
+}
+
 TEST_CASE("random calls on small machines", "[random]") {
   check_random_calls(2400, [](Call& call, Random& random) { return faults_on_any_host(Trial(call), random); });
 }

@@ -41,7 +41,7 @@ void copy_long_line(std::byte* dst, const std::byte* src, int64_t element_bytes,
   const auto copy_rows = dispatch::mover(element_bytes).copy;
   const int64_t traffic = product(line.extent, element_bytes, line.src == 0 ? 1 : 2);
   const kernels::Hints hints{.stream = traffic > machine().shared_cache};
-  const int64_t tasks = threads.tasks_for(traffic);
+  const int64_t tasks = std::min(threads.tasks_for(traffic), line.extent);
   threads.run(tasks, [&](int64_t task) {
     const Range mine = share(line.extent, tasks, task);
     copy_rows({dst + mine.begin * line.self, 0, line.self}, {src + mine.begin * line.src, 0, line.src}, 1, mine.size(),
