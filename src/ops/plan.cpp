@@ -152,8 +152,8 @@ Status detail::plan_reduce(const PlanState* plan, const TensorView& self_view, i
   Call call(check, options, updates.shape, axis);
   call.set_output(self);
   schedule::Order order = plan->order;
-  if (src.span.meets(self.span) &&
-      order.count < plan->slices) {  // a snapshot of all slices could cost the size of `self`
+  // A snapshot of all the slices could cost the size of `self`.
+  if (src.span.meets(self.span) && order.count < plan->slices) {
     call.set_picked_src(src,
                         {std::exchange(order.positions, nullptr), order.keys.row, 0, order.keys.wide, plan->slices});
   } else {

@@ -25,6 +25,8 @@ class BucketLayout {
   static int64_t record_bytes(const Work& work) { return key_bytes + work.row_bytes(); }
 
   [[nodiscard]] int64_t count() const { return count_; }
+  /// The destinations of one bucket.
+  [[nodiscard]] int64_t range() const { return int64_t{1} << shift_; }
   /// A multiple of the cache line.
   [[nodiscard]] int64_t bytes() const {
     return header_bytes() + round_up(product(chunks_ << chunk_shift_, record_bytes(*work_)), cache_line);
@@ -55,7 +57,7 @@ class BucketLayout {
       const int64_t chunk = first >> chunk_shift_;
       const bool last = chunk == cursor >> chunk_shift_;
       const std::byte* const records = buckets.records + first * stride;
-      visit(kernels::Updates{{records, stride, 0, false, int64_t{1} << shift_, 0},
+      visit(kernels::Updates{{records, stride, 0, false, range(), 0},
                              {records + key_bytes, stride, work_->element_bytes},
                              (last ? cursor : (chunk + 1) << chunk_shift_) - first,
                              work_->across.extent});

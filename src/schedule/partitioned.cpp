@@ -31,10 +31,9 @@ class Partitioner {
         threads_(context.threads),
         tasks_(tasks),
         round_(choose_round()),
-        shift_(choose_shift()),
-        buckets_(work, divide_up(round_, tasks), shift_),
+        buckets_(work, divide_up(round_, tasks), choose_shift()),
         in_place_(single_round() && medium_for(work) == Medium::in_place),
-        accumulators_(work, single_round() ? range() : work.size, work.across.extent),
+        accumulators_(work, single_round() ? buckets_.range() : work.size, work.across.extent),
         bucket_memory_(context.scratch.take(product(buckets_.bytes(), tasks))),
         totals_(context.scratch.take<int64_t>(buckets_.count() + 1)),
         accumulator_memory_(
@@ -59,7 +58,6 @@ class Partitioner {
   }
 
  private:
-  [[nodiscard]] int64_t range() const { return int64_t{1} << shift_; }
   [[nodiscard]] int64_t appliers() const { return std::min(tasks_, buckets_.count()); }
   [[nodiscard]] bool single_round() const { return round_ == work_.along.extent; }
   [[nodiscard]] std::byte* buckets_of(int64_t task) const { return bucket_memory_ + task * buckets_.bytes(); }
@@ -101,14 +99,14 @@ class Partitioner {
   }
 
   void apply(const Tile& tile, Range round, int64_t bucket, int64_t task) const {
-    const int64_t first = bucket * range();
-    const int64_t rows = std::min(range(), work_.size - first);
+    const int64_t first = bucket * buckets_.range();
+    const int64_t rows = std::min(buckets_.range(), work_.size - first);
     const int64_t width = work_.across.extent;
     const kernels::Out self = from_row(tile.self, first);
 
     kernels::Target target{self, {}, {}};
     if (in_place_) {
-      const int64_t range_bytes = range() * work_.row_bytes();
+      const int64_t range_bytes = buckets_.range() * work_.row_bytes();
       if (self.row == work_.row_bytes()) {
         target.hints.next = sweep_of(range_bytes, range_bytes, totals_[bucket + 1] - totals_[bucket]);
       }
@@ -142,7 +140,6 @@ class Partitioner {
   const Threads& threads_;
   int64_t tasks_;
   int64_t round_;  ///< in updates
-  int shift_;
   BucketLayout buckets_;
   bool in_place_;
   Accumulators accumulators_;  ///< for one range per task, or for all of them if they must outlast a round
