@@ -119,7 +119,38 @@ TEST_CASE("an executor or an allocator without its functions is refused") {
   CHECK(tk_fill(&good.self, &good.value, &options) == TK_INVALID_ARGUMENT);
 }
 
-TEST_CASE("options may be longer than tk knows, if their tail is zero, but not shorter") {
+/// `tk_options` as release 0.1 declared it. Never change it: it stands for the binaries that were built then.
+struct FirstOptions {
+  std::uint32_t struct_size;
+  std::int32_t max_threads;
+  std::int32_t index_policy;
+  std::int32_t mean_rounding;
+  const tk_executor* executor;
+  const tk_allocator* allocator;
+};
+
+TEST_CASE("the first release's options are accepted, and what follows them in memory is not read") {
+  Arguments good;
+  const Tensor last = tensor(i64, {-1});
+  const DLTensor index = to_dlpack(last);
+  struct {
+    FirstOptions options{sizeof(FirstOptions), 1, TK_INDEX_STRICT, 0, nullptr, nullptr};
+    std::array<std::int64_t, 4> neighbours = {-1, -1, -1, -1};
+  } older;
+  const auto fill_last_row = [&] {
+    return tk_index_fill(&good.self, 0, &index, &good.value, reinterpret_cast<const tk_options*>(&older));
+  };
+  CHECK(fill_last_row() == TK_INDEX_OUT_OF_RANGE);
+  older.options.index_policy = TK_INDEX_WRAP;
+  CHECK(fill_last_row() == TK_OK);
+  CHECK(values_of(good.numbers) == "1 2 7 7");
+
+  const tk_allocator without_functions{nullptr, nullptr, nullptr};
+  older.options.allocator = &without_functions;
+  CHECK(fill_last_row() == TK_INVALID_ARGUMENT);
+}
+
+TEST_CASE("options may be longer than tk knows, if their tail is zero, but not shorter than the first release's") {
   Arguments good;
   struct {
     tk_options known = TK_OPTIONS_INIT;
@@ -130,7 +161,7 @@ TEST_CASE("options may be longer than tk knows, if their tail is zero, but not s
     return tk_fill(&good.self, &good.value, &newer.known);
   };
   CHECK(fill_with_size(0) == TK_INVALID_ARGUMENT);
-  CHECK(fill_with_size(sizeof(tk_options) - 1) == TK_INVALID_ARGUMENT);
+  CHECK(fill_with_size(sizeof(FirstOptions) - 1) == TK_INVALID_ARGUMENT);
   newer.tail.back() = 1;
   CHECK(fill_with_size(sizeof newer) != TK_OK);
   CHECK(values_of(good.numbers) == "1 2 3 4");

@@ -33,7 +33,7 @@ enum { TK_ROUND_FLOOR, TK_ROUND_TRUNC };
 
 /* Zero means the default in every field after the first. */
 typedef struct tk_options {
-  uint32_t struct_size; /* sizeof(tk_options); a longer struct is accepted if its tail is zero */
+  uint32_t struct_size; /* sizeof(tk_options) in any release; fields that the library does not know must be zero */
   int32_t max_threads;  /* 1 never touches a thread pool, so it is safe after fork() */
   int32_t index_policy;
   int32_t mean_rounding;

@@ -1,5 +1,6 @@
 // The C ABI: it turns pointers into views and options, and keeps the message.
 #include <algorithm>
+#include <cstddef>
 #include <cstring>
 #include <utility>
 
@@ -30,21 +31,30 @@ tk::TensorView view(const DLTensor* tensor) {
   return tk::TensorView(tk::detail::Defect{StatusCode::invalid_argument, "is null: its address is", 0});
 }
 
-bool read_options(const Checks& check, const tk_options* from, tk::Options& options) {
-  if (from == nullptr) return true;
-  if (from->struct_size < sizeof(tk_options)) {
+/// The size of `tk_options` in release 0.1, which the binaries built then pass for ever.
+constexpr std::size_t first_options_size = offsetof(tk_options, allocator) + sizeof(void*);
+
+/// The caller's struct may come from an older or a newer release. Fields that it lacks are zero, and those that this
+/// release lacks must be.
+bool read_options(const Checks& check, const tk_options* given, tk::Options& options) {
+  if (given == nullptr) return true;
+  const auto* const bytes = reinterpret_cast<const unsigned char*>(given);
+  std::uint32_t size = 0;
+  std::memcpy(&size, bytes, sizeof(size));
+  if (size < first_options_size) {
     return check.fail(StatusCode::invalid_argument,
-                      "options has struct_size = %u, below %zu: start from TK_OPTIONS_INIT", from->struct_size,
-                      sizeof(tk_options));
+                      "options has struct_size = %u, below %zu: start from TK_OPTIONS_INIT", size, first_options_size);
   }
-  const auto* const bytes = reinterpret_cast<const unsigned char*>(from);
-  if (std::any_of(bytes + sizeof(tk_options), bytes + from->struct_size,
-                  [](unsigned char byte) { return byte != 0; })) {
+  // Rounded down, so that no size yields half a pointer.
+  const std::size_t known = std::min(size / alignof(tk_options) * alignof(tk_options), sizeof(tk_options));
+  if (std::any_of(bytes + known, bytes + size, [](unsigned char byte) { return byte != 0; })) {
     return check.fail(StatusCode::invalid_argument, "options sets a field past the %zu bytes that this release knows",
-                      sizeof(tk_options));
+                      known);
   }
-  options = {from->max_threads, tk::IndexPolicy{from->index_policy}, tk::MeanRounding{from->mean_rounding},
-             from->executor, from->allocator};
+  tk_options from{};
+  std::memcpy(&from, bytes, known);
+  options = {from.max_threads, tk::IndexPolicy{from.index_policy}, tk::MeanRounding{from.mean_rounding}, from.executor,
+             from.allocator};
   return true;
 }
 
