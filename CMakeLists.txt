@@ -32,6 +32,9 @@ option(TK_BUILD_FUZZER "With the tests, build the libFuzzer target tk_fuzz (need
 option(TK_BUILD_EXAMPLES "Build the examples" OFF)
 option(TK_BUILD_BENCHMARKS "Build the benchmarks (needs Google Benchmark and Eigen)" OFF)
 
+# The library asks its users for C++17 alone.
+set(CMAKE_CXX_STANDARD 20)
+
 enable_testing()
 if(BUILD_TESTING)
   add_subdirectory(tests)

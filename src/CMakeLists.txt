@@ -34,7 +34,7 @@ add_library(tk
   schedule/tiling.cpp
   dispatch/dispatch.cpp)
 add_library(tk::tk ALIAS tk)
-target_compile_features(tk PUBLIC cxx_std_20)
+target_compile_features(tk PRIVATE cxx_std_20 INTERFACE cxx_std_17)
 target_include_directories(tk PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 target_include_directories(tk SYSTEM PRIVATE ${TK_DLPACK_INCLUDE_DIR})
 set_target_properties(tk PROPERTIES

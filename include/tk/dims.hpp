@@ -1,9 +1,10 @@
 #pragma once
 
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <type_traits>
+#include <utility>
 
 namespace tk {
 
@@ -12,12 +13,13 @@ inline constexpr int max_rank = 16;
 /// A shape or its strides, held inline: `{rows, 128}`, or any range of integers.
 class Dims {
  public:
-  template <std::integral... Integers>
+  template <class... Integers, std::enable_if_t<(std::is_integral_v<Integers> && ...), int> = 0>
   Dims(Integers... values) noexcept {
     (push_back(static_cast<std::int64_t>(values)), ...);
   }
 
-  template <class Range, std::integral = std::iter_value_t<decltype(std::begin(std::declval<const Range&>()))>>
+  template <class Range, class Value = std::decay_t<decltype(*std::begin(std::declval<const Range&>()))>,
+            std::enable_if_t<std::is_integral_v<Value>, int> = 0>
   Dims(const Range& values) noexcept {
     for (const auto value : values) push_back(static_cast<std::int64_t>(value));
   }
@@ -49,6 +51,7 @@ class Dims {
     for (int axis = 0; equal && axis < a.stored(); ++axis) equal = a[axis] == b[axis];
     return equal;
   }
+  friend bool operator!=(const Dims& a, const Dims& b) noexcept { return !(a == b); }
 
  private:
   [[nodiscard]] int stored() const noexcept { return size_ < max_rank ? size_ : max_rank; }

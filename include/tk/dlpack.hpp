@@ -1,9 +1,8 @@
 // Views of DLPack tensors, without a copy.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <span>
+#include <cstring>
 
 #include <dlpack/dlpack.h>
 
@@ -32,6 +31,12 @@ constexpr DTypeFamily dlpack_family(int code) noexcept {
   }                               // clang-format on
 }
 
+inline Dims dims_from(const std::int64_t* values, int count) noexcept {
+  Dims dims;
+  for (int axis = 0; axis < count; ++axis) dims.push_back(values[axis]);
+  return dims;
+}
+
 }  // namespace detail
 
 /// Null strides mean row-major, and `byte_offset` counts. Memory that is not the CPU's, vector lanes or a dtype that
@@ -41,7 +46,9 @@ inline TensorView view(const DLTensor& tensor) noexcept {
     return TensorView(detail::Defect{code, reason, number});
   };
   // Read as a number: a newer host may name a device that this DLPack header's enum cannot hold.
-  const auto device = std::bit_cast<std::int32_t>(tensor.device.device_type);
+  std::int32_t device = 0;
+  static_assert(sizeof(device) == sizeof(tensor.device.device_type));
+  std::memcpy(&device, &tensor.device.device_type, sizeof(device));
   if (device != kDLCPU && device != kDLCUDAHost && device != kDLROCMHost) {
     return refused(StatusCode::unsupported, "is not in the CPU's memory: its DLPack device type is", device);
   }
@@ -52,10 +59,12 @@ inline TensorView view(const DLTensor& tensor) noexcept {
     return refused(StatusCode::invalid_argument, "has a null shape and rank", tensor.ndim);
   }
   std::uintptr_t address = reinterpret_cast<std::uintptr_t>(tensor.data);
-  if (address != 0 &&
-      (tensor.byte_offset > INT64_MAX || __builtin_add_overflow(address, tensor.byte_offset, &address))) {
-    return refused(StatusCode::invalid_argument, "has an address that overflows with the byte_offset",
-                   static_cast<std::int64_t>(tensor.byte_offset));
+  if (address != 0) {
+    if (tensor.byte_offset > INT64_MAX || tensor.byte_offset > UINTPTR_MAX - address) {
+      return refused(StatusCode::invalid_argument, "has an address that overflows with the byte_offset",
+                     static_cast<std::int64_t>(tensor.byte_offset));
+    }
+    address += static_cast<std::uintptr_t>(tensor.byte_offset);
   }
 
   const auto [first, last] = detail::dlpack_family(tensor.dtype.code);
@@ -63,9 +72,9 @@ inline TensorView view(const DLTensor& tensor) noexcept {
   for (DType dtype = first; dtype <= last; dtype = static_cast<DType>(static_cast<int>(dtype) + 1)) {
     if (8 * size_of(dtype) != tensor.dtype.bits) continue;
     void* const data = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
-    const auto rank = static_cast<std::size_t>(tensor.ndim);
-    if (tensor.strides == nullptr) return {data, dtype, std::span(tensor.shape, rank)};
-    return {data, dtype, std::span(tensor.shape, rank), std::span(tensor.strides, rank)};
+    const Dims shape = detail::dims_from(tensor.shape, tensor.ndim);
+    if (tensor.strides == nullptr) return {data, dtype, shape};
+    return {data, dtype, shape, detail::dims_from(tensor.strides, tensor.ndim)};
   }
   return refused(StatusCode::unsupported, "has no dtype of tk's: its width in bits is", tensor.dtype.bits);
 }

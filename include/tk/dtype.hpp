@@ -1,8 +1,6 @@
 #pragma once
 
-#include <bit>
 #include <complex>
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -40,11 +38,16 @@ struct BFloat16 {
 
 namespace detail {
 
+template <class T, class = void>
+struct IntegerDType {};
+
+/// By size and sign, so that `long` and `long long` both have one.
 template <class T>
-constexpr DType integer_dtype() noexcept {
-  const DType narrowest = std::is_signed_v<T> ? DType::int8 : DType::uint8;
-  return static_cast<DType>(static_cast<int>(narrowest) + std::countr_zero(sizeof(T)));
-}
+struct IntegerDType<T, std::enable_if_t<std::is_integral_v<T> && sizeof(T) <= 8>>
+    : std::integral_constant<DType, sizeof(T) == 1   ? (std::is_signed_v<T> ? DType::int8 : DType::uint8)
+                                    : sizeof(T) == 2 ? (std::is_signed_v<T> ? DType::int16 : DType::uint16)
+                                    : sizeof(T) == 4 ? (std::is_signed_v<T> ? DType::int32 : DType::uint32)
+                                                     : (std::is_signed_v<T> ? DType::int64 : DType::uint64)> {};
 
 }  // namespace detail
 
@@ -70,11 +73,9 @@ constexpr const char* name_of(DType dtype) noexcept {
 
 /// Maps an element type to its dtype, as `value`. A host may specialise it for its own types.
 template <class T>
-struct DTypeOf {};
+struct DTypeOf : detail::IntegerDType<T> {};
 
 // clang-format off
-template <std::integral T> requires(sizeof(T) <= 8)
-struct DTypeOf<T> : std::integral_constant<DType, detail::integer_dtype<T>()> {};
 template <> struct DTypeOf<bool> : std::integral_constant<DType, DType::boolean> {};
 template <> struct DTypeOf<Float16> : std::integral_constant<DType, DType::float16> {};
 template <> struct DTypeOf<BFloat16> : std::integral_constant<DType, DType::bfloat16> {};
@@ -82,13 +83,25 @@ template <> struct DTypeOf<float> : std::integral_constant<DType, DType::float32
 template <> struct DTypeOf<double> : std::integral_constant<DType, DType::float64> {};
 template <> struct DTypeOf<std::complex<float>> : std::integral_constant<DType, DType::complex64> {};
 template <> struct DTypeOf<std::complex<double>> : std::integral_constant<DType, DType::complex128> {};
-
-/// A type that has a dtype.
-template <class T>
-concept Element = requires { DTypeOf<std::remove_const_t<T>>::value; };
 // clang-format on
 
-template <Element T>
+namespace detail {
+
+/// Keeps a template out of overload resolution unless `T` has a dtype: `template <class T, IfElement<T> = 0>`.
+template <class T>
+using IfElement = decltype(void(DTypeOf<std::remove_const_t<T>>::value), 0);
+
+}  // namespace detail
+
+#if defined(__cpp_concepts) && __cpp_concepts >= 201907L
+// clang-format off
+/// A type that has a dtype.
+template <class T>
+concept Element = requires { typename detail::IfElement<T>; };
+// clang-format on
+#endif
+
+template <class T, detail::IfElement<T> = 0>
 inline constexpr DType dtype_of = DTypeOf<std::remove_const_t<T>>::value;
 
 }  // namespace tk

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #include <Eigen/Core>
 
@@ -20,15 +21,13 @@ namespace detail {
 template <class Object>
 using EigenElement = std::remove_pointer_t<decltype(std::declval<Object&>().data())>;
 
-// clang-format off
-/// A dense expression whose elements lie in memory, which those of a sum or a product do not.
+/// For a dense expression whose elements lie in memory, which those of a sum or a product do not.
 template <class Object>
-concept EigenMatrix = Element<EigenElement<Object>> && requires(Object& matrix) { matrix.rowStride(); };
+using IfEigenMatrix = decltype(void(std::declval<Object&>().rowStride()), IfElement<EigenElement<Object>>{});
 
 /// Recognised by its members, so that only those who use Eigen's Tensor module pay for including it.
 template <class Object>
-concept EigenTensor = Element<EigenElement<Object>> && requires { std::remove_reference_t<Object>::NumIndices; };
-// clang-format on
+using IfEigenTensor = decltype(void(std::remove_reference_t<Object>::NumIndices), IfElement<EigenElement<Object>>{});
 
 /// A const TensorMap hands out a writable pointer, so the object is asked as well as its elements.
 template <class Object>
@@ -40,7 +39,7 @@ using EigenView =
 
 /// Rank 1 for what is a vector at compile time (`VectorXf`, `matrix.row(i)`), and {rows, columns} for the rest, in
 /// either storage order. A const or read-only expression gives a ConstTensorView.
-template <detail::EigenMatrix Matrix>
+template <class Matrix, detail::IfEigenMatrix<Matrix> = 0>
 detail::EigenView<Matrix> view(Matrix&& matrix) noexcept {
   if constexpr (std::remove_reference_t<Matrix>::IsVectorAtCompileTime) {
     return {matrix.data(), {matrix.size()}, {matrix.innerStride()}};
@@ -50,16 +49,18 @@ detail::EigenView<Matrix> view(Matrix&& matrix) noexcept {
 }
 
 /// A `Tensor`, `TensorFixedSize` or `TensorMap`. Axis i of the view is its dimension i, in either storage order.
-template <detail::EigenTensor Tensor>
+template <class Tensor, detail::IfEigenTensor<Tensor> = 0>
 detail::EigenView<Tensor> view(Tensor&& tensor) noexcept {
   using Traits = std::remove_reference_t<Tensor>;
   Dims shape;
   Dims column_major_strides;
   std::int64_t stride = 1;
   for (int axis = 0; axis < static_cast<int>(Traits::NumIndices); ++axis) {
-    shape.push_back(tensor.dimensions()[axis]);
+    // The subscript is signed for some tensors and unsigned for others. A narrow type converts to both quietly.
+    const std::int64_t extent = tensor.dimensions()[static_cast<std::uint16_t>(axis)];
+    shape.push_back(extent);
     column_major_strides.push_back(stride);
-    stride *= tensor.dimensions()[axis];
+    stride *= extent;
   }
   if (static_cast<int>(Traits::Layout) == Eigen::RowMajor) return {tensor.data(), shape};
   return {tensor.data(), shape, column_major_strides};

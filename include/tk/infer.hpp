@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 
 #include <tk/export.h>
 #include <tk/dims.hpp>
@@ -14,7 +13,7 @@
 namespace tk {
 
 /// An extent that is not known yet. Inference fails only if it would for every extent in this one's place.
-inline constexpr std::int64_t unknown_extent = std::numeric_limits<std::int64_t>::min();
+inline constexpr std::int64_t unknown_extent = INT64_MIN;
 
 namespace infer {
 

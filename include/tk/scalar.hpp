@@ -9,7 +9,7 @@ namespace tk {
 /// One value of any dtype. It keeps the value's bits; the operator converts it to the dtype of `self`.
 class Scalar {
  public:
-  template <Element T>
+  template <class T, detail::IfElement<T> = 0>
   Scalar(T value) noexcept : dtype_(dtype_of<T>) {
     std::memcpy(bytes_, &value, sizeof(T));
   }

@@ -36,11 +36,11 @@ class ConstTensorView {
     }
   }
 
-  template <Element T>
+  template <class T, detail::IfElement<T> = 0>
   ConstTensorView(const T* data, const Dims& shape, const Dims& strides) noexcept
       : ConstTensorView(data, dtype_of<T>, shape, strides) {}
 
-  template <Element T>
+  template <class T, detail::IfElement<T> = 0>
   ConstTensorView(const T* data, const Dims& shape) noexcept : ConstTensorView(data, dtype_of<T>, shape) {}
 
   [[nodiscard]] const void* data() const noexcept { return data_; }
@@ -71,10 +71,10 @@ class TensorView : public ConstTensorView {
 
   TensorView(void* data, DType dtype, const Dims& shape) noexcept : ConstTensorView(data, dtype, shape) {}
 
-  template <Element T, class = std::enable_if_t<!std::is_const_v<T>>>
+  template <class T, detail::IfElement<T> = 0, class = std::enable_if_t<!std::is_const_v<T>>>
   TensorView(T* data, const Dims& shape, const Dims& strides) noexcept : ConstTensorView(data, shape, strides) {}
 
-  template <Element T, class = std::enable_if_t<!std::is_const_v<T>>>
+  template <class T, detail::IfElement<T> = 0, class = std::enable_if_t<!std::is_const_v<T>>>
   TensorView(T* data, const Dims& shape) noexcept : ConstTensorView(data, shape) {}
 
   /// For tk's own adapters; not part of the API.

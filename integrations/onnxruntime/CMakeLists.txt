@@ -7,6 +7,7 @@ find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h
           PATHS ${HOST_PREFIX}/include/onnxruntime/core/session NO_DEFAULT_PATH REQUIRED)
 
 add_library(tk_onnxruntime MODULE library.cpp)
+target_compile_features(tk_onnxruntime PRIVATE cxx_std_20)
 target_compile_definitions(tk_onnxruntime PRIVATE ORT_API_MANUAL_INIT)
 target_include_directories(tk_onnxruntime SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
 target_link_libraries(tk_onnxruntime PRIVATE tk::tk)

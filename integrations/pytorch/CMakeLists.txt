@@ -8,6 +8,7 @@ find_library(C10_LIBRARY c10 PATHS ${HOST_PREFIX}/lib NO_DEFAULT_PATH REQUIRED)
 find_library(TORCH_CPU_LIBRARY torch_cpu PATHS ${HOST_PREFIX}/lib NO_DEFAULT_PATH REQUIRED)
 
 add_library(tk_pytorch MODULE library.cpp)
+target_compile_features(tk_pytorch PRIVATE cxx_std_20)
 # Without this, at::parallel_for runs on one thread. No OpenMP runtime is linked: libtorch brings the one to use.
 target_compile_options(tk_pytorch PRIVATE -fopenmp)
 target_include_directories(tk_pytorch SYSTEM PRIVATE ${ATEN_INCLUDE_DIR})
