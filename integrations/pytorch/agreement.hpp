@@ -21,10 +21,17 @@ inline bool may_share_memory(const at::Tensor& a, const at::Tensor& b) {
   return starts_before_end_of(a.storage(), b.storage()) && starts_before_end_of(b.storage(), a.storage());
 }
 
+/// True after `torch.set_flush_denormal(True)`, which tk's arithmetic and conversions do not follow.
+inline bool flushes_denormals() {
+  const volatile float denormal = std::numeric_limits<float>::denorm_min();
+  return denormal == 0;
+}
+
 /// tk takes -0.5 for a uint8 and 1 + 0i for a float, where PyTorch may raise an error. And PyTorch may round an integer
 /// to a double on its way to a narrower float.
 inline bool conversion_agrees(const at::Tensor& self, const at::Scalar& value) {
   if (value.isSymbolic()) return false;
+  if (!value.isIntegral(/*includeBool=*/true) && flushes_denormals()) return false;
   if (value.isComplex()) return self.is_complex();
   const double number = value.toDouble();
   if (at::isIntegralType(self.scalar_type(), /*includeBool=*/false)) return std::trunc(number) == number;
@@ -43,15 +50,11 @@ inline bool index_agrees(const at::Tensor& self, std::int64_t axis, const at::Te
   return !broadcast || (index.scalar_type() == at::kLong && as_wide);
 }
 
-/// True after `torch.set_flush_denormal(True)`, which tk's arithmetic does not follow.
-inline bool flushes_denormals() {
-  const volatile float denormal = std::numeric_limits<float>::denorm_min();
-  return denormal == 0;
-}
-
 /// For the scatter family, with up to `updates` updates for one destination.
 inline bool scatter_reduction_agrees(const at::Tensor& self, tk::Reduce reduce, std::int64_t updates) {
   if (flushes_denormals()) return false;
+  // A view of bytes can make a bool other than 0 or 1, which is true to PyTorch. tk would combine the bytes.
+  if (self.scalar_type() == at::kBool) return false;
   if (reduce == tk::Reduce::mean) {
     // PyTorch keeps the sum and the count in the tensor's own dtype, and a float stops counting at 2^24.
     constexpr std::int64_t float_count_limit = std::int64_t{1} << std::numeric_limits<float>::digits;
@@ -61,12 +64,12 @@ inline bool scatter_reduction_agrees(const at::Tensor& self, tk::Reduce reduce, 
   return !(self.is_complex() && reduce == tk::Reduce::prod);
 }
 
-/// For index_add and index_reduce, which in PyTorch round a 16-bit float at every step, multiply a complex number by
-/// alpha even if that is 1, and refuse some bool tensors.
+/// For index_add and index_reduce, which in PyTorch round a 16-bit float at every step, and multiply a complex number
+/// by alpha even if that is 1.
 inline bool slice_reduction_agrees(const at::Tensor& self, tk::Reduce reduce, std::int64_t updates) {
   const bool rounds = reduce != tk::Reduce::amax && reduce != tk::Reduce::amin;
   if (rounds && at::isReducedFloatingType(self.scalar_type())) return false;
-  return !self.is_complex() && self.scalar_type() != at::kBool && scatter_reduction_agrees(self, reduce, updates);
+  return !self.is_complex() && scatter_reduction_agrees(self, reduce, updates);
 }
 
 }  // namespace tk_pytorch

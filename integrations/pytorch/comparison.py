@@ -71,8 +71,10 @@ def should_serve(operator: str, reduce: str | None, dtype: torch.dtype) -> bool:
     """The dtypes that docs/integrating.md promises."""
     if dtype in (torch.uint16, torch.uint32, torch.uint64, torch.complex32) or "float8" in str(dtype):
         return False
+    if dtype == torch.bool:
+        return not reduce and operator not in ("scatter_add", "index_add")
     if operator in ("index_add", "index_reduce"):
-        if dtype.is_complex or dtype == torch.bool:
+        if dtype.is_complex:
             return False
         if dtype in (torch.float16, torch.bfloat16):
             return reduce in ("amax", "amin")

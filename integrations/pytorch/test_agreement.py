@@ -245,5 +245,20 @@ def test_flushed_denormals():
     assert torch.set_flush_denormal(True)
     try:
         falls_back("scatter_add", torch.scatter_add, *arguments)
+        for dtype, tiny in [(torch.float32, 1e-40), (torch.bfloat16, 1e-40), (torch.float64, 1e-310)]:
+            x = torch.ones(3, dtype=dtype)
+            falls_back("fill", lambda *each: Tensor.fill_(*each).view(torch.uint8), x, tiny)
+            falls_back("index_fill", lambda *each: Tensor.index_fill_(*each).view(torch.uint8), x, 0, INDEX, tiny)
+            falls_back("scatter", lambda *each: Tensor.scatter_(*each).view(torch.uint8), x, 0, INDEX, tiny)
+        on_tk("fill", Tensor.fill_, torch.ones(3), 0)
     finally:
         torch.set_flush_denormal(False)
+
+
+@each_call
+def test_bool_bytes_other_than_0_and_1_are_true(name, reduce):
+    def truth(x, src):
+        result = method(name, reduce)(x.view(torch.bool), 0, torch.tensor([2, 0, 1]), src.view(torch.bool))
+        return result.view(torch.uint8) != 0
+
+    compare(name, truth, torch.tensor([2, 128, 0], dtype=torch.uint8), torch.tensor([4, 1, 128], dtype=torch.uint8))
