@@ -30,7 +30,7 @@ endif()
 option(BUILD_TESTING "Build the tests (needs Catch2 and Eigen)" ON)
 option(TK_BUILD_FUZZER "With the tests, build the libFuzzer target tk_fuzz (needs Clang)" OFF)
 option(TK_BUILD_EXAMPLES "Build the examples" OFF)
-option(TK_BUILD_BENCHMARKS "Build the benchmarks (needs Google Benchmark and Eigen)" OFF)
+option(TK_BUILD_BENCHMARKS "Build the benchmarks (needs Eigen)" OFF)
 
 # The library asks its users for C++17 alone.
 set(CMAKE_CXX_STANDARD 20)

@@ -12,4 +12,3 @@ dependencies:
   - tbb-devel
   - eigen
   - catch2
-  - benchmark

@@ -3,11 +3,12 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cstring>
 #include <new>
-#include <random>
 #include <type_traits>
 
 #include "element_type.hpp"
+#include "random.hpp"
 
 namespace tk::bench {
 namespace {
@@ -27,15 +28,21 @@ std::shared_ptr<std::byte> allocate(std::size_t bytes) {
 }
 
 template <class T>
-void draw_values(T* values, std::int64_t count, std::uint64_t seed) {
+void draw_values(T* values, std::int64_t count, Random random, float spread) {
   // Drawing every value would take longer than the timings. A prime period lines up with no row.
-  constexpr std::int64_t period = 1'000'003;
-  constexpr float scale = std::is_integral_v<T> ? 100 : 1;
-  std::mt19937_64 random(seed);
-  std::uniform_real_distribution<float> magnitude(0.75F * scale, 1.3F * scale);
+  constexpr std::int64_t period = 100'003;
+  const auto draw = [&] {
+    const auto magnitude = static_cast<float>(1 + spread * (2 * random.unit() - 1));
+    return magnitude * static_cast<float>(2 * random.below(2) - 1);
+  };
   std::generate_n(values, std::min(count, period), [&] {
-    const float sign = static_cast<float>(random() % 2) * 2 - 1;
-    return static_cast<T>(sign * magnitude(random));
+    if constexpr (is_complex<T>) {
+      return T{draw(), draw()};
+    } else if constexpr (std::is_integral_v<T>) {
+      return static_cast<T>(static_cast<int>(100 * draw()));
+    } else {
+      return static_cast<T>(draw());
+    }
   });
   for (std::int64_t done = period; done < count; done += period) {
     std::copy_n(values, std::min(period, count - done), values + done);
@@ -50,12 +57,12 @@ std::int64_t volume(const Dims& shape, int first, int last) {
   return product;
 }
 
-Array::Array(DType dtype, const Shape& shape)
+Array::Array(DType dtype, const Dims& shape)
     : memory_(allocate(static_cast<std::size_t>(volume(shape)) * size_of(dtype))),
       capacity_(volume(shape)),
       view_(memory_.get(), dtype, shape) {}
 
-Array Array::restrided(const Shape& shape, const Shape& strides, std::int64_t offset) const {
+Array Array::restrided(const Dims& shape, const Dims& strides, std::int64_t offset) const {
   const DType dtype = view_.dtype();
   Array other = *this;
   other.view_ =
@@ -63,19 +70,29 @@ Array Array::restrided(const Shape& shape, const Shape& strides, std::int64_t of
   return other;
 }
 
-void Array::randomise(std::uint64_t seed) const {
-  with_element_type(view_.dtype(),
-                    [&]<class T>(T) { draw_values(reinterpret_cast<T*>(memory_.get()), capacity_, seed); });
+void Array::randomise(std::uint64_t seed, float spread) const {
+  with_element_type(view_.dtype(), [&]<class T>(T) {
+    draw_values(reinterpret_cast<T*>(memory_.get()), capacity_, Random(seed), spread);
+  });
 }
 
-std::vector<double> Array::sample() const {
-  const std::int64_t step = (capacity_ >> 16) | 1;  // odd, so that it meets every column
-  std::vector<double> values;
-  with_element_type(view_.dtype(), [&]<class T>(T) {
-    const T* const elements = reinterpret_cast<const T*>(memory_.get());
-    for (std::int64_t i = 0; i < capacity_; i += step) values.push_back(static_cast<double>(elements[i]));
-  });
-  return values;
+Array Array::clone() const {
+  Array copy(view_.dtype(), {capacity_});
+  std::memcpy(copy.memory_.get(), memory_.get(), bytes());
+  return copy;
+}
+
+bool Array::equals(const Array& other) const { return std::memcmp(memory_.get(), other.memory_.get(), bytes()) == 0; }
+
+bool Array::is_near(const Array& other) const {
+  return equals(other) || with_element_type(view_.dtype(), [&]<class T>(T) {
+           using Wide = std::conditional_t<is_complex<T>, T, double>;
+           const T* const mine = reinterpret_cast<const T*>(memory_.get());
+           return std::equal(mine, mine + capacity_, reinterpret_cast<const T*>(other.memory_.get()), [](T a, T b) {
+             return std::abs(static_cast<Wide>(a) - static_cast<Wide>(b)) <=
+                    0.002 * (1 + std::abs(static_cast<Wide>(b)));
+           });
+         });
 }
 
 }  // namespace tk::bench

@@ -3,45 +3,48 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <vector>
 
 #include <tk/tensor_view.hpp>
 
-namespace tk::bench {
+#include "workload.hpp"
 
-using Shape = std::vector<std::int64_t>;
+namespace tk::bench {
 
 /// The number of elements on the axes from `first` up to `last`, or to the end.
 std::int64_t volume(const Dims& shape, int first = 0, int last = max_rank);
 
-/// A tensor that owns its memory, which lies on huge pages and starts at a cache line.
+/// A tensor that owns its memory, which asks for huge pages and starts at a cache line.
 class Array {
  public:
   /// No elements: an argument that the operator does not have.
   Array() = default;
   /// Row-major and uninitialised.
-  Array(DType dtype, const Shape& shape);
+  Array(DType dtype, const Dims& shape);
 
   /// Another view of the same memory. `offset` and `strides` count elements.
-  [[nodiscard]] Array restrided(const Shape& shape, const Shape& strides, std::int64_t offset = 0) const;
+  [[nodiscard]] Array restrided(const Dims& shape, const Dims& strides, std::int64_t offset = 0) const;
 
   [[nodiscard]] const TensorView& view() const { return view_; }
   [[nodiscard]] std::int64_t size() const { return volume(view_.shape()); }
-  [[nodiscard]] std::int64_t bytes() const { return size() * static_cast<std::int64_t>(size_of(view_.dtype())); }
 
   template <class T>
   [[nodiscard]] T* data() const {
     return static_cast<T*>(view_.data());
   }
 
-  /// Sets the whole memory, inside the view or not, to values that depend on `seed` alone. They lie near 1 with either
-  /// sign (near 100 for integers), so that long sums and products stay normal numbers.
-  void randomise(std::uint64_t seed) const;
+  // The rest work on the whole memory, inside the view or not.
 
-  /// Elements evenly spread over the whole memory: all of them, or some 65,000.
-  [[nodiscard]] std::vector<double> sample() const;
+  /// Sets values that depend on `seed` alone. They have either sign, and lie within `spread` of 1, or of 100 if
+  /// integers.
+  void randomise(std::uint64_t seed, float spread = 0.25F) const;
+  [[nodiscard]] Array clone() const;
+  [[nodiscard]] bool equals(const Array& other) const;
+  /// Whether the two differ by no more than the order of a sum explains.
+  [[nodiscard]] bool is_near(const Array& other) const;
 
  private:
+  [[nodiscard]] std::size_t bytes() const { return static_cast<std::size_t>(capacity_) * size_of(view_.dtype()); }
+
   std::shared_ptr<std::byte> memory_;
   std::int64_t capacity_ = 0;
   TensorView view_{nullptr, DType::float32, {0}};

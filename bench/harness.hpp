@@ -1,45 +1,42 @@
 #pragma once
 
-#include <cstddef>
 #include <functional>
 #include <string>
 #include <vector>
+
+#include <tk/options.hpp>
 
 #include "problem.hpp"
 
 namespace tk::bench {
 
-/// A contender made ready for one problem, which outlives it.
-struct Call {
-  /// What is timed.
-  std::function<void()> run;
-  /// If `run` leaves its result elsewhere, this brings it into the problem's outputs. It is not timed.
-  std::function<void()> collect = nullptr;
-  /// Makes one more call, and returns the most bytes of scratch that it held at once.
-  std::function<std::size_t()> peak_scratch = nullptr;
-  /// The seconds that a `Timing::modelled` contender reports for one call.
-  std::function<double()> model = nullptr;
-};
-
-/// How near a contender's result must be to the plain loop's.
+/// How near a way's result must be to the plain loop's.
 enum class Match {
   exact,
-  close,  ///< it may round differently
-  none,   ///< it is the plain loop, or computes no result
+  close,  ///< it may add in another order
+  none,   ///< it rounds to 16 bits at each step, or lets any duplicate win
 };
 
-enum class Timing { measured, modelled };
-
-/// One way to do a workload. Its name has no space and no slash.
-struct Contender {
+/// One way to do a problem, which outlives it.
+struct Way {
   std::string name;
-  std::function<Call(const Problem&)> prepare;
+  std::function<void()> run;
   Match match = Match::exact;
-  Timing timing = Timing::measured;
+  /// If `run` leaves its result elsewhere, this brings it into the problem's outputs. It is not timed.
+  std::function<void()> collect = nullptr;
 };
 
-/// The `main` of a benchmark binary: registers "<workload> <operator> <contender>" with Google Benchmark, and runs
-/// them. With `--serve` it reads one filter a line from standard input, and answers each with a JSON report.
-int run_benchmarks(int argc, char** argv, std::vector<Contender> (*contenders_for)(const Workload&));
+/// The framework that is linked into the benchmark, if any.
+struct Framework {
+  std::string version = "not run";
+  /// Its threads. tk runs on them too, since two pools in one process would spin against each other.
+  const Executor* executor = nullptr;
+  void (*set_threads)(int threads) = nullptr;
+  std::vector<Way> (*ways)(const Problem& problem) = nullptr;
+};
+
+/// The `main` of a benchmark binary, which scripts/bench runs. It prints a line of JSON about itself, and then one for
+/// each comparison.
+int run_benchmarks(int argc, char** argv, const Framework& framework);
 
 }  // namespace tk::bench

@@ -3,164 +3,197 @@
 #include <algorithm>
 #include <cstddef>
 #include <numeric>
-#include <random>
-#include <span>
+#include <type_traits>
 #include <utility>
+
+#include "element_type.hpp"
+#include "random.hpp"
 
 namespace tk::bench {
 namespace {
 
 enum Seed : std::uint64_t { output_seed = 1, input_seed, index_seed, sources_seed };
 
-/// Draws lines of indices for an axis of `size`.
+/// Draws lines of `count` indices for an axis of `size`.
 class KeyDrawer {
  public:
-  KeyDrawer(Keys keys, std::int64_t size, Seed seed) : keys_(keys), size_(size), random_(seed) {
-    if (keys == Keys::unique || keys == Keys::skewed) {
-      labels_.resize(static_cast<std::size_t>(size));
-      std::iota(labels_.begin(), labels_.end(), 0);
-    }
+  KeyDrawer(Keys keys, std::int64_t count, std::int64_t size, Seed seed)
+      : keys_(keys), size_(size), random_(seed), line_(static_cast<std::size_t>(count)) {
+    if (keys != Keys::unique) return;
+    unused_.resize(static_cast<std::size_t>(size));
+    std::iota(unused_.begin(), unused_.end(), 0);
   }
 
-  void draw(std::span<std::int64_t> line) {
+  const std::vector<std::int64_t>& draw() {
+    // Multiplying by a prime spreads neighbouring ranks over the axis, and the shift gives each line its own.
+    const auto spread = [this, shift = any()](std::int64_t rank) { return (rank * 2'147'483'647 + shift) % size_; };
     switch (keys_) {
       case Keys::uniform:
-        return std::generate(line.begin(), line.end(), [&] { return between(0, size_); });
+        return each([&] { return any(); });
+      case Keys::half_negative:
+        return each([&] { return random_.below(2 * size_) - size_; });
+      case Keys::hot:
+        return each([&] { return spread(random_.below(1000)); });
+      case Keys::skewed:  // the cube of a uniform number gives the busiest of 169,343 keys 2% of the hits
+        return each([&] {
+          const double u = random_.unit();
+          return spread(static_cast<std::int64_t>(u * u * u * static_cast<double>(size_)));
+        });
+      case Keys::runs:
+        return each([&, key = size_, left = std::int64_t{0}]() mutable {
+          if (left-- > 0) return key;
+          left = random_.scale(2, 32) - 1;
+          return key = any();
+        });
       case Keys::unique:
-        return draw_unique(line);
-      case Keys::sorted:
-        return draw_sorted(line);
-      case Keys::skewed:
-        return draw_skewed(line);
+        return each([&, left = size_]() mutable {
+          const auto chosen = unused_.begin() + random_.below(left);
+          std::iter_swap(chosen, unused_.begin() + --left);
+          return unused_.begin()[left];
+        });
+      default:
+        return draw_in_order();
     }
   }
 
  private:
-  std::int64_t between(std::int64_t first, std::int64_t last) {
-    return std::uniform_int_distribution<std::int64_t>(first, last - 1)(random_);
+  std::int64_t any() { return random_.below(size_); }
+
+  template <class Next>
+  const std::vector<std::int64_t>& each(Next next) {
+    std::generate(line_.begin(), line_.end(), next);
+    return line_;
   }
 
-  void draw_unique(std::span<std::int64_t> line) {
-    std::int64_t* const labels = labels_.data();
-    for (std::int64_t i = 0; i < std::ssize(line); ++i) std::swap(labels[i], labels[between(i, size_)]);
-    std::copy_n(labels, line.size(), line.begin());
-  }
-
-  void draw_sorted(std::span<std::int64_t> line) {
-    std::vector<std::size_t> hits(static_cast<std::size_t>(size_));
-    for (std::size_t i = 0; i < line.size(); ++i) ++hits[static_cast<std::size_t>(between(0, size_))];
-    auto next = line.begin();
-    for (std::size_t key = 0; key < hits.size(); ++key) next = std::fill_n(next, hits[key], key);
-  }
-
-  // The cube of a uniform number gives the busiest of 169,343 keys 2% of the hits; the labels spread the busy keys out.
-  void draw_skewed(std::span<std::int64_t> line) {
-    std::shuffle(labels_.begin(), labels_.end(), random_);
-    for (std::int64_t& key : line) {
-      const double u = std::uniform_real_distribution<double>()(random_);
-      key = labels_[static_cast<std::size_t>(u * u * u * static_cast<double>(size_))];
-    }
+  // The gaps between sorted uniform numbers are exponential, so no sort is needed.
+  const std::vector<std::int64_t>& draw_in_order() {
+    std::int64_t end = 0;
+    const auto advance = [&] { return end += 1 - static_cast<std::int64_t>(1e6 * std::log(1 - random_.unit())); };
+    each(advance);
+    const double scale = static_cast<double>(size_) / static_cast<double>(advance());
+    for (std::int64_t& key : line_) key = static_cast<std::int64_t>(static_cast<double>(key) * scale);
+    if (keys_ == Keys::descending) std::reverse(line_.begin(), line_.end());
+    if (keys_ == Keys::nearly_sorted) line_[line_.size() / 2] = 0;
+    return line_;
   }
 
   Keys keys_;
   std::int64_t size_;
-  std::mt19937_64 random_;
-  std::vector<std::int64_t> labels_;
+  Random random_;
+  std::vector<std::int64_t> line_;
+  std::vector<std::int64_t> unused_;
 };
 
-/// An index whose lines along the last axis are drawn one by one.
-Array draw_index(const Shape& shape, Keys keys, std::int64_t size, Seed seed = index_seed) {
-  Array index(DType::int64, shape);
-  KeyDrawer drawer(keys, size, seed);
-  for (std::int64_t first = 0; first < index.size(); first += shape.back()) {
-    drawer.draw({index.data<std::int64_t>() + first, static_cast<std::size_t>(shape.back())});
-  }
-  return index;
-}
-
-Array make_index(const Workload& workload, const Shape& updates) {
-  const auto [dim, count, keys, form] = workload.indexing;
-  const Dims shape = workload.shape;
-  if (form == Form::element) return draw_index(updates, keys, shape[dim]);
-
-  Array slices = draw_index({count}, keys, form == Form::pair ? shape[0] * shape[1] : shape[dim]);
-  if (form == Form::slice) return slices;
-
-  Array index(DType::int64, form == Form::pair ? Shape{count, 2} : updates);
-  const std::int64_t* const slice = slices.data<std::int64_t>();
-  auto* next = index.data<std::int64_t>();
-  const std::int64_t width = volume(shape, dim + 1);
-  for (std::int64_t j = 0; next != index.data<std::int64_t>() + index.size(); j = (j + 1) % count) {
-    if (form == Form::pair) {
-      *next++ = slice[j] / shape[1];
-      *next++ = slice[j] % shape[1];
-    } else {
-      next = std::fill_n(next, width, slice[j]);
+/// An index of `shape`, with `count` keys along `dim`. Its lines are drawn one by one, or are all the same.
+Array draw_index(const Indexing& indexing, const Dims& shape, int dim, std::int64_t size, Seed seed = index_seed) {
+  Array index(indexing.dtype, shape);
+  KeyDrawer drawer(indexing.keys, indexing.count, size, seed);
+  const std::int64_t inner = volume(shape, dim + 1);
+  const std::int64_t* line = nullptr;
+  with_element_type(indexing.dtype, [&]<class I>(I) {
+    if constexpr (std::is_integral_v<I>) {
+      for (I* plane = index.data<I>(); plane != index.data<I>() + index.size(); plane += indexing.count * inner) {
+        for (std::int64_t k = 0; k < inner; ++k) {
+          if (line == nullptr || indexing.form != Form::dense_slice) line = drawer.draw().data();
+          for (std::int64_t j = 0; j < indexing.count; ++j) plane[j * inner + k] = static_cast<I>(line[j]);
+        }
+      }
     }
-  }
+  });
   return index;
 }
 
-Shape shape_of_updates(const Workload& workload) {
-  const auto [dim, count, keys, form] = workload.indexing;
-  Shape shape = workload.shape;
-  if (form == Form::pair) shape.erase(shape.begin());
-  if (count > 0) shape[static_cast<std::size_t>(dim)] = count;
-  return shape;
+Array draw_pairs(const Indexing& indexing, const Dims& shape) {
+  Array pairs(DType::int64, {indexing.count, 2});
+  auto* next = pairs.data<std::int64_t>();
+  KeyDrawer drawer(indexing.keys, indexing.count, shape[0] * shape[1], index_seed);
+  for (const std::int64_t key : drawer.draw()) {
+    *next++ = key / shape[1];
+    *next++ = key % shape[1];
+  }
+  return pairs;
+}
+
+void add_index(Problem& problem, const Dims& updates) {
+  const Indexing& indexing = problem.workload.indexing;
+  const Dims shape = problem.workload.shape;
+  if (indexing.form == Form::pair) {
+    problem.index = draw_pairs(indexing, shape);
+    return;
+  }
+  Dims stored = updates;
+  for (int axis = 0; axis < stored.size(); ++axis) {
+    if (indexing.form == Form::slice && axis != indexing.dim) stored[axis] = 1;
+    if (indexing.form == Form::batched && axis > indexing.dim) stored[axis] = 1;
+  }
+  const Array index = draw_index(indexing, stored, indexing.dim, shape[indexing.dim]);
+  Dims strides = index.view().strides();
+  for (int axis = 0; axis < stored.size(); ++axis) strides[axis] *= stored[axis] > 1 ? 1 : 0;
+  problem.index = indexing.form == Form::slice ? index.restrided({indexing.count}, {1}) : index;
+  problem.broadcast = index.restrided(updates, strides);
+}
+
+Array offsets_of(const Array& index, std::int64_t size) {
+  Array offsets(DType::int64, {size + 1});
+  auto* const first = offsets.data<std::int64_t>();
+  std::fill_n(first, size + 1, 0);
+  for (std::int64_t j = 0; j < index.size(); ++j) ++first[index.data<std::int64_t>()[j] + 1];
+  std::partial_sum(first, first + size + 1, first);
+  return offsets;
 }
 
 Array make_self(const Workload& workload) {
-  const Shape& shape = workload.shape;
-  if (workload.twist != Twist::window) return {workload.dtype, shape};
-  constexpr std::int64_t first_column = 100;
-  const std::int64_t pitch = 4 * shape[1];
-  return Array(workload.dtype, {shape[0], pitch}).restrided(shape, {pitch, 1}, first_column);
+  const Layout& layout = workload.layout;
+  const Array whole(workload.dtype, layout.within.empty() ? workload.shape : layout.within);
+  return whole.restrided(workload.shape, whole.view().strides(), layout.offset);
 }
 
-Array make_src(const Workload& workload, const Shape& updates) {
-  const Array src(workload.dtype, workload.twist == Twist::sources ? workload.shape : updates);
-  return workload.twist == Twist::transposed ? src.restrided(updates, {1, updates[0]}) : src;
+Array make_src(const Workload& workload, Dims shape) {
+  const int dim = workload.indexing.dim;
+  if (workload.indexing.sources > 0) shape[dim] = workload.indexing.sources;
+  const Array src(workload.dtype, shape);
+  Dims strides = src.view().strides();
+  if (workload.layout.transposed) {
+    for (int axis = dim + 1; axis < shape.size(); ++axis) strides[axis] *= shape[dim];
+    strides[dim] = 1;
+  }
+  return src.restrided(shape, strides);
 }
 
 }  // namespace
 
 Problem make_problem(const Workload& workload) {
-  const auto [dim, count, keys, form] = workload.indexing;
-  const Shape updates = shape_of_updates(workload);
+  const auto [dim, count, keys, form, index_dtype, sources] = workload.indexing;
+  Dims updates = Shape(workload.shape.begin() + (form == Form::pair ? 1 : 0), workload.shape.end());
+  if (count > 0) updates[dim] = count;
+
   Problem problem;
   problem.workload = workload;
-  problem.updates = volume(updates);
   problem.self = make_self(workload);
   if (!takes_value(workload.op)) problem.src = make_src(workload, updates);
-  if (count > 0) {
-    problem.index = make_index(workload, updates);
-    Shape along_dim(updates.size());
-    along_dim[static_cast<std::size_t>(dim)] = 1;
-    problem.broadcast = form == Form::slice ? problem.index.restrided(updates, along_dim) : problem.index;
-  }
-  if (workload.twist == Twist::sources) {
-    problem.sources = draw_index({count}, Keys::uniform, problem.self.view().shape()[dim], sources_seed);
+  if (count > 0) add_index(problem, updates);
+  if (sources > 0) problem.sources = draw_index({.count = count}, {count}, 0, sources, sources_seed);
+  if (keys == Keys::sorted && form == Form::slice && index_dtype == DType::int64) {
+    problem.offsets = offsets_of(problem.index, problem.self.view().shape()[dim]);
   }
   if (workload.op == Op::scatter_arg_reduce) problem.arg = Array(DType::int64, workload.shape);
-  (gathers(workload.op) ? problem.self : problem.src).randomise(input_seed);
+
+  if (workload.reduction.reduce == Reduce::prod) {
+    problem.src.randomise(input_seed, 0);  // other factors than 1 and -1 drift into slow denormals, call by call
+  } else {
+    (gathers(workload.op) ? problem.self : problem.src).randomise(input_seed);
+  }
   reset(problem);
   return problem;
 }
 
 std::vector<Array> outputs(const Problem& problem) {
-  if (problem.workload.op == Op::scatter_arg_reduce) return {problem.self, problem.arg};
+  if (problem.arg.size() > 0) return {problem.self, problem.arg};
   return {gathers(problem.workload.op) ? problem.src : problem.self};
 }
 
 void reset(const Problem& problem) {
   for (const Array& output : outputs(problem)) output.randomise(output_seed);
-}
-
-std::int64_t least_bytes(const Problem& problem) {
-  if (problem.workload.op == Op::plan_create) return problem.index.bytes();
-  const auto updated = problem.updates * static_cast<std::int64_t>(size_of(problem.workload.dtype));
-  return std::min(problem.self.bytes(), updated) + problem.index.bytes() + problem.src.bytes() +
-         problem.sources.bytes() + problem.arg.bytes();
 }
 
 }  // namespace tk::bench

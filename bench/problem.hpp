@@ -1,14 +1,13 @@
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
 #include "array.hpp"
-#include "workloads.hpp"
+#include "workload.hpp"
 
 namespace tk::bench {
 
-/// A workload with its data, which is the same in every process.
+/// A workload with its data, which is the same in every run.
 struct Problem {
   Workload workload;
   Array self;
@@ -16,8 +15,8 @@ struct Problem {
   Array broadcast;  ///< `index` as the scatter family takes it
   Array src;
   Array sources;
+  Array offsets;  ///< where each destination's updates begin, if the index is 1-D and sorted
   Array arg;
-  std::int64_t updates = 0;  ///< the elements that a call moves or combines
 };
 
 Problem make_problem(const Workload& workload);
@@ -27,8 +26,5 @@ std::vector<Array> outputs(const Problem& problem);
 
 /// Gives the outputs the values that they had before the first call.
 void reset(const Problem& problem);
-
-/// What a call cannot avoid reading or writing, each byte counted once.
-std::int64_t least_bytes(const Problem& problem);
 
 }  // namespace tk::bench

@@ -6,11 +6,8 @@
 #include <memory>
 #include <new>
 #include <stdexcept>
-#include <string>
 
 #include <tk/tk.hpp>
-
-#include "machine.hpp"
 
 namespace tk::bench {
 namespace {
@@ -20,29 +17,21 @@ void require(const Status& status) {
 }
 
 template <class Operator>
-Call checked(const Operator& call) {
-  return {[=] { require(call()); }};
+std::function<void()> checked(const Operator& call) {
+  return [=] { require(call()); };
 }
 
-Call bind_plan(const Problem& problem, const Options& options) {
-  const auto plan = std::make_shared<Plan>();
-  const int dim = problem.workload.indexing.dim;
-  const auto create = [=, &problem](const Options& with) {
-    const std::int64_t size = problem.self.view().shape()[dim];
-    require(problem.workload.twist == Twist::sources
-                ? plan_create(*plan, problem.index.view(), size, problem.sources.view(), with)
-                : plan_create(*plan, problem.index.view(), size, with));
-  };
-  const auto reduce = [=, &problem] {
-    const Reduction how = problem.workload.reduction;
-    require(plan_reduce(*plan, problem.self.view(), dim, problem.src.view(), how.reduce, how.include_self, options));
-  };
-  if (problem.workload.op == Op::plan_create) return {.run = [=] { create(options); }, .collect = reduce};
-  create({});
-  return {reduce};
+std::shared_ptr<Plan> plan_of(const Problem& problem) {
+  auto plan = std::make_shared<Plan>();
+  const std::int64_t size = problem.self.view().shape()[problem.workload.indexing.dim];
+  require(problem.sources.size() > 0 ? plan_create(*plan, problem.index.view(), size, problem.sources.view())
+                                     : plan_create(*plan, problem.index.view(), size));
+  return plan;
 }
 
-Call bind(const Problem& problem, const Options& options) {
+}  // namespace
+
+std::function<void()> tk_call(const Problem& problem, const Options& options) {
   const TensorView self = problem.self.view();
   const TensorView index = problem.index.view();
   const TensorView broadcast = problem.broadcast.view();
@@ -78,9 +67,9 @@ Call bind(const Problem& problem, const Options& options) {
       return checked([=] { return scatter_nd_reduce(self, index, src, reduce, include_self, options); });
     case Op::scatter_arg_reduce:
       return checked([=] { return scatter_arg_reduce(self, arg, dim, broadcast, src, reduce, include_self, options); });
-    case Op::plan_create:
     case Op::plan_reduce:
-      return bind_plan(problem, options);
+      return checked(
+          [=, plan = plan_of(problem)] { return plan_reduce(*plan, self, dim, src, reduce, include_self, options); });
   }
   throw std::invalid_argument("unknown operator");
 }
@@ -106,65 +95,8 @@ std::size_t peak_scratch(const Problem& problem, Options options) {
           },
   };
   options.allocator = &counting;
-  bind(problem, options).run();
+  tk_call(problem, options)();
   return usage.peak;
-}
-
-Contender measured(const std::string& name, const Options& options) {
-  return {name, [=](const Problem& problem) {
-            Call call = bind(problem, options);
-            call.peak_scratch = [=, &problem] { return peak_scratch(problem, options); };
-            return call;
-          }};
-}
-
-/// An executor that runs its tasks one by one, and notes what a core for each would have saved: all but the longest.
-struct CoreModel {
-  Executor executor;
-  double seconds_saved;
-
-  static void run(void* context, std::int64_t count, void (*task)(void*, std::int64_t), void* arg) {
-    double total = 0;
-    double longest = 0;
-    for (std::int64_t i = 0; i < count; ++i) {
-      const double seconds = seconds_of([=] { task(arg, i); });
-      total += seconds;
-      longest = std::max(longest, seconds);
-    }
-    static_cast<CoreModel*>(context)->seconds_saved += total - longest;
-  }
-};
-
-Contender modelled(int threads) {
-  const auto prepare = [=](const Problem& problem) {
-    const auto model = std::make_shared<CoreModel>();
-    model->executor = {model.get(), threads, CoreModel::run};
-    Call call = bind(problem, {.executor = &model->executor});
-    call.model = [model, run = call.run] {
-      model->seconds_saved = 0;
-      const double seconds = seconds_of(run);
-      return seconds - model->seconds_saved;
-    };
-    return call;
-  };
-  return {"modelled-" + std::to_string(threads), prepare, Match::exact, Timing::modelled};
-}
-
-}  // namespace
-
-std::vector<Contender> library_contenders(const Workload& workload) {
-  std::vector<Contender> all = {measured("tk", {})};
-  if (workload.indexing.count > 0 && workload.op != Op::plan_reduce) {
-    all.push_back(measured("trusted", {.index_policy = IndexPolicy::trusted}));
-  }
-  if (in_thread_sweep(workload)) {
-    for (int threads = 1; threads < 2 * cores(); threads *= 2) {
-      const int limit = std::min(threads, cores());
-      all.push_back(measured("threads-" + std::to_string(limit), {.max_threads = limit}));
-    }
-    for (const int factor : {2, 4, 8}) all.push_back(modelled(factor * cores()));
-  }
-  return all;
 }
 
 }  // namespace tk::bench

@@ -1,13 +1,18 @@
 #pragma once
 
-#include <vector>
+#include <cstddef>
+#include <functional>
 
-#include "harness.hpp"
+#include <tk/options.hpp>
+
+#include "problem.hpp"
 
 namespace tk::bench {
 
-/// "tk", with the default options; "trusted", where there are indices to trust; and for the thread sweep "threads-N",
-/// measured up to the machine's cores, and "modelled-N" beyond them.
-std::vector<Contender> library_contenders(const Workload& workload);
+/// The problem as a call of tk's C++ API, on views and a plan made beforehand. It throws if tk refuses.
+std::function<void()> tk_call(const Problem& problem, const Options& options = {});
+
+/// Makes the call once, and returns the most bytes of scratch that it held at once.
+std::size_t peak_scratch(const Problem& problem, Options options);
 
 }  // namespace tk::bench

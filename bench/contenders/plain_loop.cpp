@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <cstring>
 #include <limits>
+#include <stdexcept>
+#include <tuple>
 #include <type_traits>
-#include <vector>
 
 #include "element_type.hpp"
 
@@ -14,194 +15,306 @@ namespace tk::bench {
 namespace {
 
 using Index = std::int64_t;
+using Loop = std::function<void()>;
+
+/// The strides of a tensor that is seen as [outer, dim, inner].
+struct Strides {
+  Index outer, dim, inner;
+};
+
+Strides fold(const Array& array, int dim) {
+  const Dims& strides = array.view().strides();
+  if (array.size() == 0) return {0, 0, 1};
+  return {dim > 0 ? strides[dim - 1] : 0, strides[dim], strides[strides.size() - 1]};
+}
 
 /// `self` as [outer, size, inner], and the updates as [outer, count, inner].
-struct Lines {
-  Index outer;
-  Index size;
-  Index count;
-  Index inner;
-  bool by_element;
-  const Index* index;
+struct Nest {
+  Index outer, size, count, inner;
+  Strides self, src;
+  bool by_rows;  ///< one index stands for `inner` adjacent elements
   const Index* sources;
 };
 
-/// The elements that one index stands for.
-Index width_of(const Lines& lines) { return lines.by_element ? 1 : lines.inner; }
+Index checked(Index key, Index size) {
+  if (static_cast<std::uint64_t>(key) >= static_cast<std::uint64_t>(size)) [[unlikely]] {
+    key += size;
+    if (key < 0 || key >= size) throw std::out_of_range("index");
+  }
+  return key;
+}
 
-/// Calls `body(to, from, j, width)` for each index: `to` and `from` count pieces of `width` elements in `self` and
-/// `src`, and `j` is the position along `dim`. A width of 1 is a constant, as it is in a loop written for that case.
-template <class Body>
-void for_each_index(const Lines& lines, const Body& body) {
+/// Calls `body(to, from, width, slot, j)` for each index of plane `i`. It stands for `width` elements at the offsets
+/// `to` of `self` and `from` of `src`; `slot` numbers the plane's destinations, and `j` is the position along `dim`.
+template <class Keys, class Body>
+void for_each_index(const Nest& n, const Keys& key_at, Index i, const Body& body) {
   constexpr std::integral_constant<Index, 1> one;
-  const auto [outer, size, count, inner, by_element, index, sources] = lines;
-  for (Index i = 0; i < outer; ++i) {
-    if (inner == 1 && sources == nullptr) {
-      const Index* const line = by_element ? index + i * count : index;
-      for (Index j = 0; j < count; ++j) body(i * size + line[j], i * count + j, j, one);
-    } else if (by_element) {
-      for (Index j = 0; j < count; ++j) {
-        const Index row = (i * count + j) * inner;
-        for (Index k = 0; k < inner; ++k) body((i * size + index[row + k]) * inner + k, row + k, j, one);
-      }
-    } else {
-      for (Index j = 0; j < count; ++j) {
-        body(i * size + index[j], sources != nullptr ? i * size + sources[j] : i * count + j, j, inner);
-      }
+  const Index to = i * n.self.outer;
+  const Index from = i * n.src.outer;
+  if (n.inner == 1) {
+    for (Index j = 0; j < n.count; ++j) {
+      const Index key = key_at(i, j, 0);
+      body(to + key * n.self.dim, from + j * n.src.dim, one, key, j);
     }
-  }
-}
-
-/// Calls `body(to, from, j)` for each update, with offsets in elements.
-template <class Body>
-void for_each_update(const Lines& lines, const Body& body) {
-  for_each_index(lines, [&](Index to, Index from, Index j, auto width) {
-    for (Index k = 0; k < width; ++k) body(to * width + k, from * width + k, j);
-  });
-}
-
-template <class T>
-T identity_of(Reduce reduce) {
-  if (reduce == Reduce::amax) return std::numeric_limits<T>::lowest();
-  if (reduce == Reduce::amin) return std::numeric_limits<T>::max();
-  return reduce == Reduce::prod ? 1 : 0;
-}
-
-template <class Total, class T>
-void reduce_into(Total* totals, const T* src, const Lines& lines, Reduction reduction) {
-  const Index width = width_of(lines);
-  std::vector<std::int32_t> hits;
-  if (!reduction.include_self || reduction.reduce == Reduce::mean) {
-    hits.resize(static_cast<std::size_t>(lines.outer * lines.size * lines.inner / width));
-    for_each_index(lines, [counts = hits.data()](Index to, Index, Index, auto) { ++counts[to]; });
-  }
-  const auto update_named = [&](auto update) {
-    Total* piece = totals;
-    for (const std::int32_t count : hits) {
-      for (Index k = 0; count > 0 && k < width; ++k) piece[k] = update(piece[k], count);
-      piece += width;
+  } else if (n.by_rows) {
+    for (Index j = 0; j < n.count; ++j) {
+      const Index key = key_at(i, j, 0);
+      body(to + key * n.self.dim, from + (n.sources != nullptr ? n.sources[j] : j) * n.src.dim, n.inner, key, j);
     }
-  };
-  const auto combine_with = [&](auto combine) {
-    for_each_update(
-        lines, [=](Index to, Index from, Index) { totals[to] = combine(totals[to], static_cast<Total>(src[from])); });
-  };
-
-  if (!reduction.include_self)
-    update_named([start = identity_of<Total>(reduction.reduce)](Total, int) { return start; });
-  switch (reduction.reduce) {
-    case Reduce::sum:
-    case Reduce::mean:
-      combine_with(std::plus<Total>());
-      break;
-    case Reduce::prod:
-      combine_with(std::multiplies<Total>());
-      break;
-    case Reduce::amax:
-      combine_with([](Total a, Total b) { return b > a ? b : a; });
-      break;
-    case Reduce::amin:
-      combine_with([](Total a, Total b) { return b < a ? b : a; });
-      break;
-  }
-  if (reduction.reduce == Reduce::mean) {
-    const int own = reduction.include_self ? 1 : 0;
-    update_named([=](Total total, int count) { return total / static_cast<Total>(count + own); });
-  }
-}
-
-template <class T>
-void reduce(const Problem& problem, const Lines& lines) {
-  T* const self = problem.self.data<T>();
-  if constexpr (sizeof(T) == 2) {
-    std::vector<float> totals(self, self + problem.self.size());
-    reduce_into(totals.data(), problem.src.data<T>(), lines, problem.workload.reduction);
-    std::transform(totals.begin(), totals.end(), self, [](float total) { return static_cast<T>(total); });
   } else {
-    reduce_into(self, problem.src.data<T>(), lines, problem.workload.reduction);
+    for (Index j = 0; j < n.count; ++j) {
+      for (Index k = 0; k < n.inner; ++k) {
+        const Index key = key_at(i, j, k);
+        body(to + key * n.self.dim + k, from + j * n.src.dim + k * n.src.inner, one, key * n.inner + k, j);
+      }
+    }
   }
 }
 
+/// `to[k] = update(to[k], from[k])`, for each of `width` elements.
+template <class To, class From, class Update>
+void update_row(To* __restrict to, const From* __restrict from, Index width, const Update& update) {
+  for (Index k = 0; k < width; ++k) to[k] = static_cast<To>(update(to[k], from[k]));
+}
+
+/// A short row is unrolled, as in a loop that is written for its shape.
 template <class T>
-void arg_reduce(const Problem& problem, const Lines& lines) {
+void fill_row(T* row, Index width, T value) {
+  constexpr Index short_row = 4;
+  if (width > short_row) return static_cast<void>(std::fill_n(row, width, value));
+  for (Index k = 0; k < short_row; ++k) {
+    if (k < width) row[k] = value;
+  }
+}
+
+/// Runs `work(nest, keys, i)` on each plane. It works on copies, which no store can alias, so they stay in registers.
+template <class Keys, class Work>
+Loop each_plane(const Nest& nest, const Keys& keys, const Work& work) {
+  return [=]() __attribute__((flatten)) {
+    const auto [n, key_at, plane] = std::tuple(nest, keys, work);
+    for (Index i = 0; i < n.outer; ++i) plane(n, key_at, i);
+  };
+}
+
+template <class Keys, class Body>
+Loop each_index(const Nest& nest, const Keys& keys, const Body& body) {
+  return each_plane(nest, keys,
+                    [=](const Nest& n, const Keys& key_at, Index i) { for_each_index(n, key_at, i, body); });
+}
+
+template <Reduce reduce, class T>
+T identity() {
+  using Limits = std::numeric_limits<T>;
+  if constexpr (reduce == Reduce::amax) return Limits::lowest();
+  if constexpr (reduce == Reduce::amin) return Limits::max();
+  return static_cast<T>(reduce == Reduce::prod ? 1.0F : 0.0F);
+}
+
+template <Reduce reduce, class T>
+T combine(T a, T b) {
+  // NOLINTBEGIN(misc-redundant-expression): a NaN is what differs from itself
+  if constexpr (reduce == Reduce::amax) return b != b ? b : std::max(a, b);
+  if constexpr (reduce == Reduce::amin) return b != b ? b : std::min(a, b);
+  // NOLINTEND(misc-redundant-expression)
+  return static_cast<T>(reduce == Reduce::prod ? a * b : a + b);
+}
+
+template <Reduce reduce, class T, class Keys>
+Loop reduce_loop(const Problem& problem, const Nest& nest, const Keys& keys) {
+  // 16-bit floats accumulate in float32, beside `self`.
+  constexpr bool widens = sizeof(T) == 2 && reduce != Reduce::amax && reduce != Reduce::amin;
+  constexpr bool finishes = widens || reduce == Reduce::mean;
+  using Total = std::conditional_t<widens, float, T>;
+  const Array wide(DType::float32, {widens ? nest.size * nest.inner : 0});
+  const Array hits(DType::int32, {finishes ? nest.size * (nest.by_rows ? 1 : nest.inner) : 0});
+  std::fill_n(hits.data<int>(), hits.size(), 0);
+
   T* const self = problem.self.data<T>();
   const T* const src = problem.src.data<T>();
-  auto* const arg = problem.arg.data<Index>();
-  const bool largest = problem.workload.reduction.reduce == Reduce::amax;
-  const bool first_wins = !problem.workload.reduction.include_self;
-  std::fill_n(arg, problem.arg.size(), -1);
-  for_each_update(lines, [=](Index to, Index from, Index j) {
-    if ((first_wins && arg[to] < 0) || (largest ? src[from] > self[to] : src[from] < self[to])) {
-      self[to] = src[from];
-      arg[to] = j;
+  int* const counts = hits.data<int>();
+  const bool include_self = problem.workload.reduction.include_self;
+  const auto totals = [=, first = widens ? wide.data<Total>() : problem.self.data<Total>()](Index to, Index at) {
+    return first + (widens ? at : to);
+  };
+
+  const Loop loop = each_plane(nest, keys, [=](const Nest& n, const Keys& key_at, Index i) {
+    if (!include_self) {
+      for_each_index(n, key_at, i, [&](Index to, Index, Index width, Index slot, Index) {
+        std::fill_n(totals(to, slot * width), width, identity<reduce, Total>());
+      });
+    } else if constexpr (widens) {
+      for_each_index(n, key_at, i, [&](Index to, Index, Index width, Index slot, Index) {
+        update_row(totals(to, slot * width), self + to, width, [](Total, T own) { return own; });
+      });
+    }
+    for_each_index(n, key_at, i, [&](Index to, Index from, Index width, Index slot, Index) {
+      update_row(totals(to, slot * width), src + from, width,
+                 [](Total total, T update) { return combine<reduce>(total, static_cast<Total>(update)); });
+      if constexpr (finishes) ++counts[slot];
+    });
+    if constexpr (finishes) {
+      const auto finish = [&](Index to, Index, Index width, Index slot, Index) {
+        if (counts[slot] == 0) return;
+        const auto divisor = static_cast<Total>(reduce == Reduce::mean ? counts[slot] + (include_self ? 1 : 0) : 1);
+        const Total* const total = totals(to, slot * width);
+        for (Index k = 0; k < width; ++k) self[to + k] = static_cast<T>(total[k] / divisor);
+        counts[slot] = 0;
+      };
+      // It finds the destinations through the index or by visiting all, whichever is shorter.
+      if (n.count < n.size) return for_each_index(n, key_at, i, finish);
+      Nest all = n;
+      all.count = n.size;
+      for_each_index(
+          all, [](Index, Index j, Index) { return j; }, i, finish);
     }
   });
+  return [loop, wide, hits] { loop(); };
 }
 
-template <class T>
-void run_indexed(const Problem& problem, const Lines& lines) {
-  const Op op = problem.workload.op;
-  T* const self = problem.self.data<T>();
-  T* const src = problem.src.data<T>();
-  if (op == Op::scatter_arg_reduce) {
-    arg_reduce<T>(problem, lines);
-  } else if (reduces(op)) {
-    reduce<T>(problem, lines);
-  } else if (takes_value(op)) {
-    for_each_update(lines, [self, value = static_cast<T>(fill_value)](Index to, Index, Index) { self[to] = value; });
-  } else if (gathers(op)) {
-    for_each_update(lines, [=](Index to, Index from, Index) { src[from] = self[to]; });
-  } else {
-    for_each_update(lines, [=](Index to, Index from, Index) { self[to] = src[from]; });
-  }
-}
-
-/// `fill` and `copy`, of a vector or a matrix.
-template <class T>
-void run_whole(const Problem& problem) {
-  const TensorView& self = problem.self.view();
-  const Dims& src_strides = problem.src.view().strides();
-  const int last = self.rank() - 1;
-  const Index columns = self.shape()[last];
-  for (Index i = 0; i < volume(self.shape(), 0, last); ++i) {
-    T* const row = problem.self.data<T>() + i * self.strides()[0];
-    if (problem.workload.op == Op::fill) {
-      std::fill_n(row, columns, static_cast<T>(fill_value));
-    } else {
-      const T* const from = problem.src.data<T>() + i * src_strides[0];
-      for (Index k = 0, step = src_strides[last]; k < columns; ++k) row[k] = from[k * step];
+/// With `include_self = false`.
+template <class Keys>
+Loop argmax_loop(const Problem& problem, const Nest& nest, const Keys& keys) {
+  auto* const self = problem.self.data<float>();
+  const auto* const src = problem.src.data<float>();
+  auto* const arg = problem.arg.data<Index>();
+  const Loop loop = each_index(nest, keys, [=](Index to, Index from, Index width, Index, Index j) {
+    for (Index k = 0; k < width; ++k) {
+      if (src[from + k] > self[to + k] || arg[to + k] < 0) {
+        self[to + k] = src[from + k];
+        arg[to + k] = j;
+      }
     }
-  }
+  });
+  return [=, size = problem.arg.size()] {
+    std::fill_n(arg, size, -1);
+    loop();
+  };
 }
 
-template <class T>
-void run(const Problem& problem) {
-  const auto [dim, count, keys, form] = problem.workload.indexing;
-  if (count == 0) return run_whole<T>(problem);
-
-  const Dims& shape = problem.self.view().shape();
-  Lines lines{.outer = volume(shape, 0, dim),
-              .size = shape[dim],
-              .count = count,
-              .inner = volume(shape, dim + 1),
-              .by_element = form == Form::element || form == Form::dense_slice,
-              .index = problem.index.data<Index>(),
-              .sources = problem.sources.data<Index>()};
-  std::vector<Index> slices;
-  if (form == Form::pair) {
-    slices.reserve(static_cast<std::size_t>(count));
-    for (Index j = 0; j < count; ++j) slices.push_back(lines.index[2 * j] * shape[1] + lines.index[2 * j + 1]);
-    lines.size *= shape[1];
-    lines.inner /= shape[1];
-    lines.index = slices.data();
+template <class T, class Keys>
+Loop indexed_loop(const Problem& problem, const Nest& nest, const Keys& keys) {
+  using enum Reduce;
+  const Op op = problem.workload.op;
+  const Reduce reduce = problem.workload.reduction.reduce;
+  if (problem.arg.size() > 0) return argmax_loop(problem, nest, keys);
+  if (reduces(op) && reduce == sum) return reduce_loop<sum, T>(problem, nest, keys);
+  if constexpr (!is_complex<T>) {
+    T* const self = problem.self.data<T>();
+    T* const src = problem.src.data<T>();
+    const auto take = [](T, T value) { return value; };
+    if (takes_value(op)) {
+      return each_index(nest, keys, [=, value = static_cast<T>(fill_value)](Index to, Index, Index width, auto...) {
+        fill_row(self + to, width, value);
+      });
+    }
+    if (gathers(op)) {
+      return each_index(nest, keys, [=](Index to, Index from, Index width, auto...) {
+        update_row(src + from, self + to, width, take);
+      });
+    }
+    if (!reduces(op)) {
+      return each_index(nest, keys, [=](Index to, Index from, Index width, auto...) {
+        update_row(self + to, src + from, width, take);
+      });
+    }
+    if (reduce == prod) return reduce_loop<prod, T>(problem, nest, keys);
+    if (reduce == amax) return reduce_loop<amax, T>(problem, nest, keys);
+    if (reduce == amin) return reduce_loop<amin, T>(problem, nest, keys);
+    if constexpr (!std::is_integral_v<T>) return reduce_loop<mean, T>(problem, nest, keys);
   }
-  run_indexed<T>(problem, lines);
+  throw std::invalid_argument("no plain loop for " + describe(problem.workload));
+}
+
+template <class T, class I>
+Loop axis_loop(const Problem& problem) {
+  const int dim = problem.workload.indexing.dim;
+  const Dims& shape = problem.self.view().shape();
+  const Strides strides = fold(problem.broadcast, dim);
+  const Strides src = fold(problem.src, dim);
+  const Nest nest{.outer = volume(shape, 0, dim),
+                  .size = shape[dim],
+                  .count = problem.workload.indexing.count,
+                  .inner = volume(shape, dim + 1),
+                  .self = fold(problem.self, dim),
+                  .src = src,
+                  .by_rows = strides.inner == 0 && src.inner == 1,
+                  .sources = problem.sources.data<Index>()};
+  return indexed_loop<T>(problem, nest,
+                         [=, index = problem.index.data<I>(), size = nest.size](Index i, Index j, Index k) {
+                           return checked(index[i * strides.outer + j * strides.dim + k * strides.inner], size);
+                         });
+}
+
+/// For contiguous float32 tensors.
+Loop pair_loop(const Problem& problem) {
+  const Dims& shape = problem.self.view().shape();
+  const Index inner = volume(shape, 2);
+  const Strides rows{0, inner, 1};
+  const Nest nest{1, shape[0] * shape[1], problem.workload.indexing.count, inner, rows, rows, true, nullptr};
+  return indexed_loop<float>(
+      problem, nest, [pairs = problem.index.data<Index>(), height = shape[0], width = shape[1]](Index, Index j, Index) {
+        return checked(pairs[2 * j], height) * width + checked(pairs[2 * j + 1], width);
+      });
+}
+
+/// `fill` and `copy`, of up to three axes.
+template <class T>
+Loop whole_loop(const Problem& problem) {
+  const Dims& shape = problem.self.view().shape();
+  const int last = shape.size() - 1;
+  const int middle = std::max(last - 1, 0);
+  return [=, &problem, to = fold(problem.self, middle), from = fold(problem.src, middle)] {
+    const Index planes = volume(shape, 0, middle);
+    const Index rows = volume(shape, middle, last);
+    const Index width = shape[last];
+    T* const self = problem.self.data<T>();
+    const T* const src = problem.src.data<T>();
+    for (Index i = 0; i < planes; ++i) {
+      for (Index j = 0; j < rows; ++j) {
+        T* const row = self + i * to.outer + j * to.dim;
+        if (src == nullptr) {
+          fill_row(row, width, static_cast<T>(fill_value));
+        } else {
+          for (Index k = 0; k < width; ++k) row[k] = src[i * from.outer + j * from.dim + k * from.inner];
+        }
+      }
+    }
+  };
+}
+
+float largest_of(const float* first, const float* last) {
+  constexpr std::ptrdiff_t lanes = 8;
+  using Vector = float __attribute__((vector_size(lanes * sizeof(float))));
+  if (last - first < lanes) return *std::max_element(first, last);
+  Vector best;
+  std::memcpy(&best, last - lanes, sizeof(best));  // the tail, which may overlap the rest
+  for (Vector next; last - first > lanes; first += lanes) {
+    std::memcpy(&next, first, sizeof(next));
+    best = best > next ? best : next;
+  }
+  float largest = best[0];
+  for (int lane = 1; lane < lanes; ++lane) largest = largest > best[lane] ? largest : best[lane];
+  return largest;
 }
 
 }  // namespace
 
-void run_plain_loop(const Problem& problem) {
-  with_element_type(problem.workload.dtype, [&]<class T>(T) { run<T>(problem); });
+Loop plain_loop(const Problem& problem) {
+  const Indexing& indexing = problem.workload.indexing;
+  if (indexing.form == Form::pair) return pair_loop(problem);
+  return with_element_type(problem.workload.dtype, [&]<class T>(T) {
+    if (indexing.count == 0) return whole_loop<T>(problem);
+    return indexing.dtype == DType::int32 ? axis_loop<T, std::int32_t>(problem) : axis_loop<T, Index>(problem);
+  });
+}
+
+Loop segment_loop(const Problem& problem) {
+  return [self = problem.self.data<float>(), src = problem.src.data<float>(), offsets = problem.offsets.data<Index>(),
+          size = problem.self.size()] {
+    for (Index i = 0; i < size; ++i) {
+      if (offsets[i] < offsets[i + 1]) self[i] = largest_of(src + offsets[i], src + offsets[i + 1]);
+    }
+  };
 }
 
 }  // namespace tk::bench

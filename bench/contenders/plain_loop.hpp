@@ -1,11 +1,16 @@
+// What a backend author would write by hand: one thread, in the order of the index, compiled for this machine.
 #pragma once
+
+#include <functional>
 
 #include "problem.hpp"
 
 namespace tk::bench {
 
-/// Does the problem as one would by hand: on one thread, in the order of the index, with no check of the indices.
-/// It is both a contender and the result that the others are held to.
-void run_plain_loop(const Problem& problem);
+/// Checks each index as it meets it. It is both a rival and the result that the others are held to.
+std::function<void()> plain_loop(const Problem& problem);
+
+/// A vectorised 1-D float32 `amax` that reads the problem's offsets and no index, as NumPy's `reduceat` does.
+std::function<void()> segment_loop(const Problem& problem);
 
 }  // namespace tk::bench

@@ -6,13 +6,11 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
-#include <tuple>
 
 #include <ATen/core/List.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/_convert_indices_from_coo_to_csr.h>
 #include <ATen/ops/_sparse_mm.h>
-#include <ATen/ops/addmm.h>
 #include <ATen/ops/arange.h>
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/gather.h>
@@ -29,24 +27,15 @@ using at::Tensor;
 
 at::ScalarType scalar_type(DType dtype) {
   switch (dtype) {  // clang-format off
-    case DType::int64:    return at::kLong;
-    case DType::float16:  return at::kHalf;
-    case DType::bfloat16: return at::kBFloat16;
-    case DType::float32:  return at::kFloat;
-    case DType::float64:  return at::kDouble;
-    default:              throw std::invalid_argument(std::string("the benchmark lacks ") + name_of(dtype));
+    case DType::uint8:     return at::kByte;
+    case DType::int32:     return at::kInt;
+    case DType::int64:     return at::kLong;
+    case DType::float16:   return at::kHalf;
+    case DType::bfloat16:  return at::kBFloat16;
+    case DType::float32:   return at::kFloat;
+    case DType::float64:   return at::kDouble;
+    default:               throw std::invalid_argument(std::string("the benchmark lacks ") + name_of(dtype));
   }  // clang-format on
-}
-
-const char* name_of(Reduce reduce) {
-  switch (reduce) {  // clang-format off
-    case Reduce::sum:  return "sum";
-    case Reduce::prod: return "prod";
-    case Reduce::mean: return "mean";
-    case Reduce::amax: return "amax";
-    case Reduce::amin: return "amin";
-  }  // clang-format on
-  return "unknown";
 }
 
 Tensor borrow(const Array& array) {
@@ -58,7 +47,8 @@ Tensor borrow(const Array& array) {
 
 /// A problem as PyTorch's tensors, on the same memory.
 struct Args {
-  Tensor self, index, broadcast, src, sources, arg;
+  Tensor self, index, src, sources, arg;
+  Tensor wide_index, broadcast;  ///< as int64, which most of its operators need
   Tensor value;
   std::int64_t dim;
   const char* reduce;
@@ -67,12 +57,16 @@ struct Args {
 
 Args args_of(const Problem& problem) {
   const Workload& workload = problem.workload;
+  const Tensor index = borrow(problem.index);
+  const Tensor wide_index = index.defined() ? index.to(at::kLong) : index;
+  const Tensor broadcast = borrow(problem.broadcast);
   return {.self = borrow(problem.self),
-          .index = borrow(problem.index),
-          .broadcast = borrow(problem.broadcast),
+          .index = index,
           .src = borrow(problem.src),
           .sources = borrow(problem.sources),
           .arg = borrow(problem.arg),
+          .wide_index = wide_index,
+          .broadcast = broadcast.defined() ? wide_index.as_strided(broadcast.sizes(), broadcast.strides()) : broadcast,
           .value = at::ones({}, scalar_type(workload.dtype)).mul(fill_value),
           .dim = workload.indexing.dim,
           .reduce = name_of(workload.reduction.reduce),
@@ -84,14 +78,14 @@ c10::List<std::optional<Tensor>> subscript(const Args& a) {
   if (a.index.dim() == 2) return {a.index.select(1, 0), a.index.select(1, 1)};
   c10::List<std::optional<Tensor>> indices;
   indices.resize(static_cast<std::size_t>(a.dim));
-  indices.push_back(a.index);
+  indices.push_back(a.wide_index);
   return indices;
 }
 
 /// Turns pairs of coordinates into a 1-D index, on a view of `self` with those axes merged.
 Args flattened(Args a) {
-  a.index = a.index.select(1, 1).add(a.index.select(1, 0), a.self.size(1));
-  a.broadcast = a.index.unsqueeze(1).expand_as(a.src);
+  a.wide_index = a.index = a.index.select(1, 1).add(a.index.select(1, 0), a.self.size(1));
+  a.broadcast = a.src.dim() > 1 ? a.index.unsqueeze(1).expand_as(a.src) : a.index;
   a.self = a.self.flatten(0, 1);
   return a;
 }
@@ -122,96 +116,58 @@ void positions_by_nonzero(const Args& a) {
   a.arg.fill_(-1).view(-1).scatter_reduce_(0, destinations, positions, "amin", false);
 }
 
-/// What a plan holds: the updates in order of destination, and where each destination's begin.
-struct Grouping {
-  Tensor order;
-  Tensor starts;
-};
-
-Grouping group(const Args& a) {
-  const auto [sorted, order] = a.index.sort(/*stable=*/true, 0, /*descending=*/false);
-  return {order, at::_convert_indices_from_coo_to_csr(sorted, a.self.size(0))};
-}
-
-Call sort_index(const Problem& problem) {
-  const Args a = args_of(problem);
-  const auto grouping = std::make_shared<Grouping>();
-  return {.run = [=] { *grouping = group(a); },
-          .collect =
-              [=] {
-                const Tensor destinations = at::arange(a.self.size(0)).repeat_interleave(grouping->starts.diff());
-                a.self.index_add_(0, destinations, a.src.index_select(0, grouping->order));
-              }};
-}
-
 /// A one for each edge, with the int32 indices that MKL works on.
 Tensor adjacency(const Args& a) {
   const Tensor columns = a.sources.index_select(0, a.sources.add(a.index, a.src.size(0)).argsort());
-  return at::sparse_csr_tensor(group(a).starts.to(at::kInt), columns.to(at::kInt),
-                               at::ones(columns.sizes(), a.src.options()), {a.self.size(0), a.src.size(0)},
-                               a.src.options().layout(at::kSparseCsr));
+  const Tensor starts = at::_convert_indices_from_coo_to_csr(std::get<0>(a.index.sort()), a.self.size(0));
+  return at::sparse_csr_tensor(starts.to(at::kInt), columns.to(at::kInt), at::ones(columns.sizes(), a.src.options()),
+                               {a.self.size(0), a.src.size(0)}, a.src.options().layout(at::kSparseCsr));
 }
 
-/// `torch.sparse.mm(matrix, src, reduce)`. Merging its new tensor into `self` is not timed.
-Call sparse_mm(const Problem& problem) {
-  const Args a = args_of(problem);
-  const Tensor matrix = adjacency(a);
-  const auto product = std::make_shared<Tensor>();
-  return {.run = [=] { *product = at::_sparse_mm(matrix, a.src, a.reduce); },
-          .collect =
-              [=] {
-                const Tensor named = matrix.crow_indices().diff().gt(0).unsqueeze(1);
-                a.self.copy_(a.include_self ? a.self.add(*product) : at::where(named, *product, a.self));
-              }};
-}
-
-Call sparse_addmm(const Problem& problem) {
-  Args a = args_of(problem);
-  return {[a, matrix = adjacency(a)]() mutable { at::addmm_out(a.self, a.self, matrix, a.src); }};
-}
-
-/// Collects the ways for one workload.
+/// Collects the ways for one problem.
 class Ways {
  public:
-  explicit Ways(const Workload& workload)
-      : pairs_(workload.indexing.form == Form::pair),
-        slices_(workload.indexing.form == Form::slice || pairs_),
-        adds_(workload.reduction.reduce == Reduce::sum && workload.reduction.include_self) {
-    if (workload.twist == Twist::sources) {
-      add_message_passing();
-    } else {
-      add_ways_of(workload);
-    }
+  explicit Ways(const Problem& problem)
+      : args_(args_of(problem)),
+        workload_(problem.workload),
+        pairs_(workload_.indexing.form == Form::pair),
+        slices_(workload_.indexing.form == Form::slice || pairs_) {
+    const Reduce reduce = workload_.reduction.reduce;
+    const bool rounds = reduces(workload_.op) && reduce != Reduce::amax && reduce != Reduce::amin;
+    if (rounds) match_ = size_of(workload_.dtype) == 2 ? Match::none : Match::close;
+    add_ways();
   }
 
-  [[nodiscard]] const std::vector<Contender>& all() const { return all_; }
+  [[nodiscard]] const std::vector<Way>& all() const { return all_; }
 
  private:
-  using Way = void (*)(Args&);
+  template <class Call>
+  void add(const std::string& name, Call call) {
+    all_.push_back({"torch." + name, [call, a = args_]() mutable { call(a); }, match_});
+  }
 
-  void add(const std::string& name, Call (*prepare)(const Problem&)) { all_.push_back({name, prepare, Match::close}); }
-
-  void add(const std::string& name, Way way) {
-    const auto prepare = [=](const Problem& problem) {
-      return Call{[way, a = args_of(problem)]() mutable { way(a); }};
-    };
-    all_.push_back({name, prepare, Match::close});
+  /// For a way that returns a new tensor. `merge(args, result)` brings that into the outputs, and is not timed.
+  template <class Call, class Merge>
+  void add(const std::string& name, Call call, Merge merge) {
+    const auto result = std::make_shared<decltype(call(args_))>();
+    add(name, [=](Args& a) {
+      *result = decltype(call(a))();  // so that the new result can reuse the memory
+      *result = call(a);
+    });
+    all_.back().collect = [=, a = args_] { merge(a, *result); };
   }
 
   /// For an operator that indexes one axis: pairs of coordinates are flattened first, as part of the call.
-  void add_along_axis(const std::string& name, Way way) {
-    if (!pairs_) return add(name, way);
-    const auto prepare = [=](const Problem& problem) {
-      return Call{[way, a = args_of(problem)] {
-        Args flat = flattened(a);
-        way(flat);
-      }};
-    };
-    all_.push_back({"flatten," + name, prepare, Match::close});
+  void add_along_axis(const std::string& name, void (*call)(Args&)) {
+    if (!pairs_) return add(name, call);
+    add("flatten + " + name, [=](Args& a) {
+      Args flat = flattened(a);
+      call(flat);
+    });
   }
 
-  void add_ways_of(const Workload& workload) {
-    switch (workload.op) {
+  void add_ways() {
+    switch (workload_.op) {
       case Op::fill:
         return add("fill_", [](Args& a) { a.self.fill_(fill_value); });
       case Op::copy:
@@ -230,26 +186,25 @@ class Ways {
       case Op::index_reduce:
       case Op::scatter_nd_reduce:
       case Op::plan_reduce:
-        return add_reductions(workload);
+        return args_.sources.defined() ? add_message_passing() : add_reductions();
       case Op::scatter_arg_reduce:
-        add("scatter_reduce_,where", [](Args& a) { positions_by_where(a); });
-        return add("scatter_reduce_,nonzero", [](Args& a) { positions_by_nonzero(a); });
-      case Op::plan_create:
-        return add("sort", sort_index);
+        add("scatter_reduce_ + where", [](Args& a) { positions_by_where(a); });
+        return add("scatter_reduce_ + nonzero", [](Args& a) { positions_by_nonzero(a); });
     }
   }
 
   void add_fills() {
     add("scatter_", [](Args& a) { a.self.scatter_(a.dim, a.broadcast, fill_value); });
     if (!slices_) return;
-    add("index_fill_", [](Args& a) { a.self.index_fill_(a.dim, a.index, fill_value); });
+    add("index_fill_", [](Args& a) { a.self.index_fill_(a.dim, a.wide_index, fill_value); });
     add("index_put_", [](Args& a) { a.self.index_put_(subscript(a), a.value); });
   }
 
   void add_moves() {
     add_along_axis("scatter_", [](Args& a) { a.self.scatter_(a.dim, a.broadcast, a.src); });
     if (!slices_) return;
-    add_along_axis("index_copy_", [](Args& a) { a.self.index_copy_(a.dim, a.index, a.src); });
+    if (workload_.indexing.keys != Keys::unique) match_ = Match::none;
+    add_along_axis("index_copy_", [](Args& a) { a.self.index_copy_(a.dim, a.wide_index, a.src); });
     add("index_put_", [](Args& a) { a.self.index_put_(subscript(a), a.src); });
   }
 
@@ -260,37 +215,41 @@ class Ways {
     add("index", [](Args& a) { at::index_out(a.src, a.self, subscript(a)); });
   }
 
-  void add_reductions(const Workload& workload) {
+  void add_reductions() {
+    const bool adds = workload_.reduction == Reduction{Reduce::sum, true};
     add_along_axis("scatter_reduce_", [](Args& a) { scatter_reduce(a); });
-    if (adds_) add_along_axis("scatter_add_", [](Args& a) { a.self.scatter_add_(a.dim, a.broadcast, a.src); });
+    if (adds) add_along_axis("scatter_add_", [](Args& a) { a.self.scatter_add_(a.dim, a.broadcast, a.src); });
     if (!slices_) return;
-    if (adds_) add_along_axis("index_add_", [](Args& a) { a.self.index_add_(a.dim, a.index, a.src); });
+    if (adds) add_along_axis("index_add_", [](Args& a) { a.self.index_add_(a.dim, a.index, a.src); });
     // It adds element by element, atomically, so it stands a chance only where slices are a few elements.
-    if (adds_ && (pairs_ || workload.shape.size() == 1)) {
+    if (adds && (pairs_ || workload_.shape.size() == 1)) {
       add("index_put_", [](Args& a) { a.self.index_put_(subscript(a), a.src, /*accumulate=*/true); });
     }
-    if (workload.reduction.reduce != Reduce::sum) {
+    if (workload_.reduction.reduce != Reduce::sum) {
       add_along_axis("index_reduce_",
                      [](Args& a) { a.self.index_reduce_(a.dim, a.index, a.src, a.reduce, a.include_self); });
     }
   }
 
+  /// On a CSR matrix that is made beforehand, as a plan is. Gathering the messages first takes several times as long.
   void add_message_passing() {
-    add("index_select,scatter_reduce_", [](Args& a) {
-      a.self.scatter_reduce_(a.dim, a.broadcast, a.src.index_select(a.dim, a.sources), a.reduce, a.include_self);
-    });
-    add("csr.sparse.mm", sparse_mm);
-    if (adds_) add("csr.addmm", sparse_addmm);
+    const Tensor matrix = adjacency(args_);
+    const Tensor named = matrix.crow_indices().diff().gt(0).unsqueeze(1);
+    add(
+        "sparse.mm", [=](Args& a) { return at::_sparse_mm(matrix, a.src, a.reduce); },
+        [=](const Args& a, const Tensor& product) { a.self.copy_(at::where(named, product, a.self)); });
   }
 
+  Args args_;
+  Workload workload_;
   bool pairs_;
   bool slices_;
-  bool adds_;
-  std::vector<Contender> all_;
+  Match match_ = Match::exact;  ///< of the ways that are added from now on
+  std::vector<Way> all_;
 };
 
 }  // namespace
 
-std::vector<Contender> pytorch_contenders(const Workload& workload) { return Ways(workload).all(); }
+std::vector<Way> pytorch_ways(const Problem& problem) { return Ways(problem).all(); }
 
 }  // namespace tk::bench

@@ -6,8 +6,7 @@
 
 namespace tk::bench {
 
-/// Each way that PyTorch offers to do the workload, named after its operators. The ways on a CSR matrix start with
-/// "csr.".
-std::vector<Contender> pytorch_contenders(const Workload& workload);
+/// Each way that PyTorch offers to do the problem, named after its operators.
+std::vector<Way> pytorch_ways(const Problem& problem);
 
 }  // namespace tk::bench

@@ -1,191 +1,143 @@
-"""Turns results into Markdown, one piece for each pair of markers in docs/performance.md."""
+"""Turns results into text: a line for each row, and Markdown for each pair of markers in docs/performance.md."""
 
+import math
 import os
 import re
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
-from race import Row
+from results import Row, Summary, in_section, summaries
 
-# A speed-up within this factor of 1 is a tie.
-TIE = 1.1
-CORE_OPERATORS = ("fill", "index_fill", "scatter", "scatter_reduce")
-SWEEPS = ("size", "width", "small")
-NONE = "-"
-
-Column = tuple[str, Callable[[Row], str]]
+WORST_CALLS = 5
 
 
-def section_of(row: Row) -> str:
-    group = row.name.partition("/")[0]
-    return group if group in SWEEPS else "core" if row.operator in CORE_OPERATORS else "family"
-
-
-def outcome(speedup: float) -> str:
-    return "win" if speedup > TIE else "loss" if speedup < 1 / TIE else "tie"
-
-
-def speedups(rows: Sequence[Row]) -> list[float]:
-    return [speedup for row in rows if (speedup := row.speedup())]
-
-
-def figure(value: float | None, scale: float = 1) -> str:
+def figure(value: float, unit: str = "") -> str:
     """Three significant digits, and never an exponent."""
-    if value is None:
-        return NONE
-    value *= scale
-    decimals = max(0, 2 - int(f"{value:.2e}".partition("e")[2])) if value else 0
-    return f"{value:,.{decimals}f}"
+    if math.isnan(value):
+        return "-"
+    decimals = max(0, 2 - int(f"{value:.2e}".partition("e")[2]))
+    return f"{value:,.{decimals}f}{unit}"
 
 
-def verdict(speedup: float | None) -> str:
-    if speedup is None:
-        return NONE
-    return f"{speedup:.2f}x" + {"win": "", "tie": " (tie)", "loss": " (**loss**)"}[outcome(speedup)]
+def times(ratio: float) -> str:
+    return "-" if math.isnan(ratio) else f"{ratio:.2f}x"
 
 
-def way(contender: str | None) -> str:
-    return " + ".join(f"`{step}`" for step in contender.removeprefix("pytorch:").split(",")) if contender else NONE
+def duration(seconds: float) -> str:
+    return figure(seconds * 1e9, " ns") if seconds < 1e-5 else figure(seconds * 1e3, " ms")
 
 
-def table(rows: Sequence[Row], columns: Sequence[Column]) -> str:
-    """Leaves out the columns that no row has a figure for."""
-    filled = [(title, cells) for title, cell in columns if set(cells := [cell(row) for row in rows]) - {NONE}]
-    lines = [
-        ["Workload", *(title for title, _ in filled)],
-        ["---", *("---" if any("`" in cell for cell in cells) else "---:" for _, cells in filled)],
-        *([f"`{row.name}`", *(cells[i] for _, cells in filled)] for i, row in enumerate(rows)),
-    ]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+def verdict(row: Row) -> tuple[str, str]:
+    """The row's ratio and its target, in the terms of its section."""
+    missed = ", missed" if row.limit and not row.meets_limit() and (row.rival() or row.section == "small") else ""
+    if row.section == "kinds":
+        return times(1 / row.speedup()), f"at most {row.limit:g}x the time{missed}"
+    if row.section == "small":
+        return times(row.speedup()), f"under {row.limit:g} ns{missed}"
+    return times(row.speedup()), f"at least {1 / row.limit:.3g}x{missed}" if row.limit else ""
 
 
-def time_of(title: str, contender: str, scale: float = 1e3) -> Column:
-    return title, lambda row: figure(row.seconds(contender), scale)
+def line(row: Row) -> str:
+    ratio, target = verdict(row)
+    rival = f"{duration(row.seconds(row.rival())):>10} {row.rival() or '':22}"
+    scratch = f"{row.scratch / 1e6:6.1f} MB"
+    return f"{row.name:34}{duration(row.seconds()):>10}{scratch} |{rival}| {ratio:>6}  {target or row.call}"
 
 
-def pytorch_columns(title: str = "PyTorch", scale: float = 1e3, *, csr: bool = False) -> list[Column]:
-    return [
-        (title, lambda row: figure(row.seconds(row.fastest_pytorch(csr=csr)), scale)),
-        ("Its fastest way", lambda row: way(row.fastest_pytorch(csr=csr))),
-        ("Speed-up", lambda row: verdict(row.ratio(row.fastest_pytorch(csr=csr)))),
-    ]
+def table(header: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, ["---"] * len(header), *lines])
 
 
-def summary(rows: Sequence[Row]) -> str:
-    ratios = speedups(rows)
-    outcomes = [outcome(ratio) for ratio in ratios]
-    return (
-        f"Geometric mean of the {len(ratios)} speed-ups: **{statistics.geometric_mean(ratios):.2f}x**. "
-        f"Wins: {outcomes.count('win')}; ties: {outcomes.count('tie')}; losses: {outcomes.count('loss')}."
-    )
+def beside_rival(row: Row) -> list[str]:
+    rival = row.rival() or "-"
+    name = f"`{rival.removeprefix('torch.')}`" if rival.startswith("torch.") else rival
+    return [duration(row.seconds()), name, duration(row.seconds(row.rival()))]
+
+
+def label(row: Row) -> str:
+    return f"`{row.name.partition('/')[2]}`"
 
 
 def workload_table(rows: Sequence[Row]) -> str:
-    columns = [
-        time_of("tk, ms", "tk"),
-        *pytorch_columns(),
-        time_of("Trusted", "trusted"),
-        time_of("Plain loop", "loop"),
-        time_of("Eigen", "eigen"),
-        time_of("Floor", "floor"),
-        ("Scratch, MB", lambda row: f"{row.scratch['tk'] / 1e6:.1f}"),
-    ]
-    return table(rows, columns) + (f"\n\n{summary(rows)}" if speedups(rows) else "")
-
-
-def checking_cost(rows: Sequence[Row]) -> str:
-    costs = {row.name: ratio for row in rows if (ratio := row.ratio("tk", to="trusted"))}
-    worst = max(costs, key=costs.__getitem__)
-    return (
-        f"With its indices checked a call takes {statistics.geometric_mean(costs.values()):.2f}x the time of "
-        f"`trusted` (geometric mean of {len(costs)} workloads), and at most {costs[worst]:.2f}x, on `{worst}`."
+    return table(
+        ["Workload", "tk", "Fastest rival", "Its time", "Speed-up", "tk's scratch"],
+        ([label(row), *beside_rival(row), times(row.speedup()), f"{row.scratch / 1e6:.1f} MB"] for row in rows),
     )
 
 
-def sweep_table(rows: Sequence[Row]) -> str:
-    def per_update(title: str, contender: Callable[[Row], str | None]) -> Column:
-        return title, lambda row: figure(row.seconds(contender(row)), 1e9 / row.updates)
+def target_table(rows: Sequence[Row]) -> str:
+    return table(
+        ["Call", "tk", "Beside", "Its time", "tk takes" if rows[0].section == "kinds" else "Speed-up", "Target"],
+        ([label(row), *beside_rival(row), *verdict(row)] for row in rows),
+    )
+
+
+def worst_table(rows: Sequence[Row]) -> str:
+    return table(
+        ["Call", "tk", "Fastest rival", "Its time", "Speed-up"],
+        ([row.call, *beside_rival(row), times(row.speedup())] for row in Summary(rows).rows[:WORST_CALLS]),
+    )
+
+
+def over_pytorch(summary: Summary) -> str:
+    return times(statistics.geometric_mean(row.speedup("torch.") for row in summary.rows))
+
+
+def summary_table(rows: Sequence[Row]) -> str:
+    def cells(summary: Summary) -> list[str]:
+        outcomes = [str(summary.count(outcome)) for outcome in ("win", "tie", "loss")]
+        worst = times(summary.speedups[0])
+        return [f"**{times(summary.mean)}**", worst, *outcomes, times(summary.noise), over_pytorch(summary)]
 
     return table(
-        rows,
-        [
-            ("Updates", lambda row: f"{row.updates:,.0f}"),
-            per_update("tk, ns per update", lambda _: "tk"),
-            per_update("PyTorch", Row.fastest_pytorch),
-            ("Speed-up", lambda row: verdict(row.speedup())),
-            per_update("Plain loop", lambda _: "loop"),
-            per_update("Floor", lambda _: "floor"),
-            ("Scratch, bytes per update", lambda row: f"{row.scratch['tk'] / row.updates:.2f}"),
-        ],
+        ["", "Geometric mean", "Worst", "Wins", "Ties", "Losses", "Noise", "Over PyTorch alone"],
+        ([title, *cells(summary)] for title, summary in summaries(rows).items()),
     )
 
 
-def thread_table(rows: Sequence[Row]) -> str:
-    def gain(contender: str) -> Column:
-        kind, _, threads = contender.partition("-")
-        title = f"{threads} threads, {'modelled' if kind == 'modelled' else 'measured'}"
-        return title, lambda row: f"{row.ratio('threads-1', to=contender):.1f}x"
-
-    more = [name for name in rows[0].turns if name.startswith(("threads-", "modelled-")) and name != "threads-1"]
-    return table(rows, [time_of("1 thread, ms", "threads-1"), *map(gain, more)])
-
-
-def small_table(rows: Sequence[Row]) -> str:
-    columns = [
-        time_of("tk, ns", "tk", 1e9),
-        *pytorch_columns(scale=1e9),
-        time_of("Trusted", "trusted", 1e9),
-        time_of("Plain loop", "loop", 1e9),
-        time_of("Eigen", "eigen", 1e9),
-        ("Scratch, bytes", lambda row: f"{row.scratch['tk']:.0f}"),
-    ]
-    return table(rows, columns)
+def headlines(rows: Sequence[Row]) -> list[str]:
+    """The figures that the README quotes, and how many targets hold."""
+    lines = []
+    for title, summary in summaries(rows).items():
+        losses, calls = summary.count("loss"), len(summary.rows)
+        lines.append(
+            f"{title}: {times(summary.mean)} the fastest rival as a geometric mean ({over_pytorch(summary)} PyTorch); "
+            f"{losses} of {calls} ({losses / calls:.0%}) lose by more than the noise of {times(summary.noise)}; "
+            f"the worst is {times(summary.speedups[0])}, on {summary.rows[0].name}"
+        )
+    if targets := [row.meets_limit() for row in rows if row.limit and row.rival()]:
+        lines.append(f"Targets met: {sum(targets)} of {len(targets)}")
+    return lines
 
 
-def csr_table(rows: Sequence[Row]) -> str:
-    return table(rows, [time_of("tk, ms", "tk"), *pytorch_columns("PyTorch on CSR", csr=True)])
-
-
-def hardware(context: dict[str, Any]) -> str:
-    """`context` is what the binaries report of themselves and of the machine."""
+def hardware() -> str:
     model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    caches = ", ".join(
-        f"L{c['level']} {c['size'] >> 10:,} KiB" for c in context["caches"] if c["type"] != "Instruction"
-    )
-    return f"{model[1] if model else os.uname().machine}, {len(os.sched_getaffinity(0))} cores ({caches})"
+    return f"{model[1] if model else os.uname().machine}, {len(os.sched_getaffinity(0))} cores"
 
 
-def setting(context: dict[str, Any], turns: int) -> str:
+def setting(context: dict[str, str]) -> str:
+    """`context` is what the binary reports of itself."""
+    caches = sorted(Path("/sys/devices/system/cpu/cpu0/cache").glob("index*"))
+    sizes = {f"L{(c / 'level').read_text().strip()}": (c / "size").read_text().strip() for c in reversed(caches)}
     huge_pages = re.findall(r"\[(\w+)]", Path("/sys/kernel/mm/transparent_hugepage/enabled").read_text())[0]
     facts = {
-        "CPU": hardware(context),
+        "CPU": f"{hardware()} ({', '.join(f'{level} {size}' for level, size in sorted(sizes.items()))})",
         "System": f"{os.uname().sysname} {os.uname().machine}, transparent huge pages: {huge_pages}",
-        "tk": f"{context['tk']}, {context['tk_isa']} kernels",
-        "PyTorch": context.get("pytorch", "not run"),
-        "Turns": f"{turns}, of which the tables hold the median",
+        "tk": f"{context['tk']}, {context['isa']} kernels",
+        "PyTorch": context["pytorch"],
     }
     return "\n".join(f"- {name}: {fact}" for name, fact in facts.items())
 
 
 def pieces(rows: Sequence[Row]) -> dict[str, str]:
-    """The Markdown for each marker that these rows have something for."""
-
-    def section(name: str) -> list[Row]:
-        return [row for row in rows if section_of(row) == name]
-
-    writers = {
-        "core": (workload_table, section("core")),
-        "checking": (checking_cost, [row for row in section("core") if "trusted" in row.turns]),
-        "family": (workload_table, section("family")),
-        "csr": (csr_table, [row for row in rows if row.fastest_pytorch(csr=True)]),
-        "size": (sweep_table, section("size")),
-        "width": (sweep_table, section("width")),
-        "threads": (thread_table, [row for row in rows if "threads-1" in row.turns]),
-        "small": (small_table, section("small")),
+    """The Markdown for each marker, from a run of all the sections."""
+    return {
+        "summary": summary_table(rows),
+        "worst": worst_table(in_section(rows, "random")),
+        **{section: workload_table(in_section(rows, section)) for section in ("chosen", "others")},
+        **{section: target_table(in_section(rows, section)) for section in ("kinds", "small")},
     }
-    return {marker: write(chosen) for marker, (write, chosen) in writers.items() if chosen}
 
 
 def rewrite(page: str, markdown: dict[str, str]) -> str:

@@ -43,7 +43,6 @@ declare -gA library_headers=(
   [libtbb-dev]=oneapi/tbb.h
   [libeigen3-dev]=eigen3/Eigen/Core
   [catch2]='catch2/catch*.hpp'
-  [libbenchmark-dev]=benchmark/benchmark.h
 )
 
 # missing_libraries PREFIX...: prints the libraries that none of the prefixes holds.

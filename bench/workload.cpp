@@ -1,0 +1,56 @@
+#include "workload.hpp"
+
+#include <sstream>
+
+namespace tk::bench {
+
+using enum Op;
+
+bool reduces(Op op) {
+  return op == scatter_reduce || op == index_reduce || op == scatter_nd_reduce || op == scatter_arg_reduce ||
+         op == plan_reduce;
+}
+
+bool takes_value(Op op) { return op == fill || op == index_fill || op == scatter_value; }
+
+bool gathers(Op op) { return op == gather || op == index_select; }
+
+const char* name_of(Reduce reduce) {
+  constexpr const char* names[] = {"sum", "prod", "mean", "amax", "amin"};
+  return names[static_cast<int>(reduce)];
+}
+
+std::string describe(const Workload& workload) {
+  constexpr const char* ops[] = {"fill",
+                                 "copy",
+                                 "index_fill",
+                                 "scatter",
+                                 "scatter_value",
+                                 "scatter_reduce",
+                                 "gather",
+                                 "index_select",
+                                 "index_copy",
+                                 "index_reduce",
+                                 "scatter_nd",
+                                 "scatter_nd_reduce",
+                                 "scatter_arg_reduce",
+                                 "plan_reduce"};
+  constexpr const char* keys[] = {"uniform",    "unique",        "sorted", "skewed",       "runs",
+                                  "descending", "nearly-sorted", "hot",    "half-negative"};
+  constexpr const char* forms[] = {"slice", "batch", "dense slice", "element", "pair"};
+  const auto& [op, shape, indexing, reduction, dtype, layout] = workload;
+
+  std::ostringstream text;
+  text << ops[static_cast<int>(op)];
+  if (reduces(op)) text << ' ' << name_of(reduction.reduce) << (reduction.include_self ? "" : "-noself");
+  text << ' ' << name_of(dtype) << " [";
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) text << (axis > 0 ? ", " : "") << shape[axis];
+  text << ']' << (layout.within.empty() ? "" : " window") << (layout.transposed ? " transposed" : "");
+  if (indexing.count > 0) {
+    text << " dim " << indexing.dim << ", " << indexing.count << ' ' << keys[static_cast<int>(indexing.keys)] << ' '
+         << name_of(indexing.dtype) << " by " << forms[static_cast<int>(indexing.form)];
+  }
+  return text.str();
+}
+
+}  // namespace tk::bench

@@ -1,0 +1,109 @@
+// A call to time, described without its data.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <tk/dtype.hpp>
+#include <tk/reduce.hpp>
+
+namespace tk::bench {
+
+using Shape = std::vector<std::int64_t>;
+
+enum class Op {
+  fill,
+  copy,
+  index_fill,
+  scatter,
+  scatter_value,
+  scatter_reduce,
+  gather,
+  index_select,
+  index_copy,
+  index_reduce,
+  scatter_nd,
+  scatter_nd_reduce,
+  scatter_arg_reduce,
+  plan_reduce,
+};
+
+/// How each line of an index is drawn.
+enum class Keys {
+  uniform,
+  unique,
+  sorted,
+  skewed,  ///< a power law, like the degrees of a citation graph
+  runs,    ///< uniform keys, each repeated up to 32 times
+  descending,
+  nearly_sorted,  ///< sorted but for the middle key
+  hot,            ///< 1000 keys, spread over the axis
+  half_negative,  ///< uniform, and every key counts from the end with a chance of one half
+};
+
+/// What one index stands for.
+enum class Form {
+  slice,        ///< a whole slice; the scatter family gets the 1-D index with stride 0 on the other axes
+  batched,      ///< a slice of the axes after `dim`: each position on the axes before it has a line of its own
+  dense_slice,  ///< a whole slice, but written out for each of its elements, as ONNX graphs hold it
+  element,      ///< one element
+  pair,         ///< a whole slice, named by its coordinates on axes 0 and 1
+};
+
+/// How a workload's tensors are indexed: `count` indices along `dim`.
+struct Indexing {
+  int dim = 0;
+  std::int64_t count = 0;
+  Keys keys = Keys::uniform;
+  Form form = Form::slice;
+  DType dtype = DType::int64;
+  std::int64_t sources = 0;  ///< if not 0, `src` has this many slices, and a plan names one for each update
+
+  bool operator==(const Indexing&) const = default;
+};
+
+struct Reduction {
+  Reduce reduce = Reduce::sum;
+  bool include_self = true;
+
+  bool operator==(const Reduction&) const = default;
+};
+
+/// How the tensors differ from row-major ones.
+struct Layout {
+  Shape within = {};        ///< if given, `self` is a window on a tensor of this shape,
+  std::int64_t offset = 0;  ///< starting at this element
+  bool transposed = false;  ///< `dim` is the innermost axis in the memory of `src`
+
+  bool operator==(const Layout&) const = default;
+};
+
+struct Workload {
+  Op op = Op::fill;
+  Shape shape = {};  ///< of `self`
+  Indexing indexing = {};
+  Reduction reduction = {};
+  DType dtype = DType::float32;
+  Layout layout = {};
+
+  bool operator==(const Workload&) const = default;
+};
+
+/// What the operators that take a value are given.
+inline constexpr int fill_value = 3;
+
+bool reduces(Op op);
+bool takes_value(Op op);
+/// Whether the operator runs backwards: it reads the indexed tensor, `self`, and writes `src`.
+bool gathers(Op op);
+
+const char* name_of(Reduce reduce);
+
+/// One line, such as "index_reduce amax-noself float32 [100, 64] dim 0, 5000 skewed int64 by slice".
+std::string describe(const Workload& workload);
+
+/// Call `number` of the random calls of `seed`: 20,000 to 8 million updates, by any operator that indexes one axis.
+Workload random_workload(std::uint64_t seed, std::uint64_t number);
+
+}  // namespace tk::bench
