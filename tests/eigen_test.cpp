@@ -1,7 +1,10 @@
 #include <complex>
 #include <cstdint>
+#include <numeric>
+#include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include <Eigen/Core>
 #include <unsupported/Eigen/CXX11/Tensor>
@@ -46,6 +49,35 @@ void check_view(const tk::ConstTensorView& view, const void* data, const tk::Dim
   CHECK(view.strides() == strides);
 }
 
+/// A 4 x 4 matrix in which each element holds its own position in memory.
+template <int order>
+Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, order> numbered() {
+  Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, order> matrix(4, 4);
+  std::iota(matrix.data(), matrix.data() + matrix.size(), 0.0F);
+  return matrix;
+}
+
+/// What tk reads through a view of `expression`, row by row; or "refused", or "no view" if that would not compile.
+template <class Expression>
+std::string seen(Expression&& expression) {
+  if constexpr (has_view<Expression&>) {
+    const auto view = tk::view(expression);
+    std::vector<float> values(static_cast<std::size_t>(expression.size()));
+    const tk::Status status = tk::copy({values.data(), view.shape()}, view);
+    if (status.code() == tk::StatusCode::unsupported) return "refused";
+    std::string text = status.message();
+    for (const float value : values) text += (text.empty() ? "" : " ") + std::to_string(static_cast<int>(value));
+    return text;
+  } else {
+    return "no view";
+  }
+}
+
+/// Eigen 3.4 gives slices no data, and reports wrong strides for reshapes. Eigen 5 does so for slices.
+std::string by_version(const char* in_eigen_3, const char* in_eigen_5) {
+  return EIGEN_MAJOR_VERSION < 5 ? in_eigen_3 : in_eigen_5;
+}
+
 }  // namespace
 
 TEST_CASE("an Eigen matrix is viewed in place, in either storage order", "[eigen]") {
@@ -70,6 +102,48 @@ TEST_CASE("an Eigen vector has rank 1", "[eigen]") {
   check_view(tk::view(matrix.row(1).segment(2, 3)), &matrix(1, 2), {3}, {4});
   check_view(tk::view(matrix.diagonal()), matrix.data(), {4}, {5});
   check_view(tk::view(matrix.middleCols(2, 1)), &matrix(0, 2), {4, 1}, {1, 4});
+}
+
+TEST_CASE("a reshape, a diagonal or a slice is viewed where it lies, whatever strides Eigen reports", "[eigen]") {
+  auto by_column = numbered<Eigen::ColMajor>();
+  auto by_row = numbered<Eigen::RowMajor>();
+  CHECK(seen(by_column.diagonal().reshaped(2, 2)) == "0 10 5 15");
+  CHECK(seen(by_row.col(1).reshaped(2, 2)) == "1 9 5 13");
+  CHECK(seen(by_column.row(1).reshaped<Eigen::RowMajor>(2, 2)) == "1 5 9 13");
+  CHECK(seen(by_column.diagonal().reshaped(Eigen::fix<1>, 4)) == "0 5 10 15");
+  CHECK(seen(by_column.leftCols(2).reshaped(2, 4)) == "0 2 4 6 1 3 5 7");
+  CHECK(seen(by_column.leftCols(2).reshaped(2, 4).row(1)) == "1 3 5 7");
+
+  Eigen::Map<Eigen::MatrixXf, 0, Eigen::Stride<8, 2>> grid(by_column.data(), 2, 2);
+  CHECK(seen(grid.diagonal()) == "0 10");
+
+  const auto even = Eigen::seq(0, 3, 2);
+  CHECK(seen(by_column(2, even)) == by_version("no view", "2 10"));
+  CHECK(seen(by_row(even, 1)) == by_version("no view", "1 9"));
+  CHECK(seen(by_column(Eigen::seq(3, 0, -2), even)) == by_version("no view", "3 11 1 9"));
+}
+
+TEST_CASE("an Eigen expression on top of one with misreported strides is refused", "[eigen]") {
+  auto matrix = numbered<Eigen::ColMajor>();
+  auto reshaped = matrix.diagonal().reshaped(2, 2);
+  CHECK(seen(reshaped.col(1)) == by_version("refused", "10 15"));
+  CHECK(seen(reshaped.transpose().array()) == by_version("refused", "0 5 10 15"));
+
+  Eigen::Map<Eigen::MatrixXf, 0, Eigen::Stride<8, 2>> grid(matrix.data(), 2, 2);
+  CHECK(seen(grid.diagonal().tail(1)) == "refused");
+  CHECK(tk::fill(tk::view(grid.diagonal().tail(1)), -1).code() == tk::StatusCode::unsupported);
+  CHECK((matrix == numbered<Eigen::ColMajor>()));
+
+#if EIGEN_MAJOR_VERSION >= 5
+  CHECK(seen(matrix(2, Eigen::seq(0, 3, 2)).transpose()) == "refused");
+
+  using Complex = std::complex<float>;
+  Eigen::Map<Eigen::MatrixXcf> pairs(reinterpret_cast<Complex*>(matrix.data()), 2, 2);
+  auto column = pairs.col(1);
+  auto row = pairs.row(1);
+  CHECK(seen(column.realView()) == "4 5 6 7");
+  CHECK(seen(row.realView()) == "refused");
+#endif
 }
 
 TEST_CASE("an Eigen tensor keeps the order of its dimensions", "[eigen]") {

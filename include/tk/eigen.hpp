@@ -9,6 +9,11 @@
 
 #include <tk/tensor_view.hpp>
 
+namespace Eigen {
+template <class>
+class RealView;  // which Eigen 3.4 lacks
+}  // namespace Eigen
+
 namespace tk {
 
 template <>
@@ -35,16 +40,81 @@ using EigenView =
     std::conditional_t<std::is_const_v<std::remove_reference_t<Object>> || std::is_const_v<EigenElement<Object>>,
                        ConstTensorView, TensorView>;
 
+struct EigenStrides {
+  std::int64_t row;
+  std::int64_t column;
+};
+
+// The strides at which an expression's elements lie, provided that its operand reports its own truly. Eigen's answer is
+// wrong for some diagonals, reshapes and slices, so theirs are worked out here.
+
+template <class Matrix>
+EigenStrides true_strides(const Matrix& matrix) noexcept {
+  return {matrix.rowStride(), matrix.colStride()};
+}
+
+template <class Operand, int offset>
+EigenStrides true_strides(const Eigen::Diagonal<Operand, offset>& diagonal) noexcept {
+  return {diagonal.nestedExpression().rowStride() + diagonal.nestedExpression().colStride(), 0};
+}
+
+/// A reshape has data only if its operand's elements are evenly spaced in the order of the reshape.
+template <class Operand, int rows, int columns, int order>
+EigenStrides true_strides(const Eigen::Reshaped<Operand, rows, columns, order>& reshaped) noexcept {
+  const std::int64_t step = reshaped.nestedExpression().innerStride();
+  if (order == Eigen::RowMajor) return {step * reshaped.cols(), step};
+  return {step, step * reshaped.rows()};
+}
+
+template <class Operand, class Rows, class Columns>
+EigenStrides true_strides(const Eigen::IndexedView<Operand, Rows, Columns>& slice) noexcept {
+  return {slice.rowIncrement() * slice.nestedExpression().rowStride(),
+          slice.colIncrement() * slice.nestedExpression().colStride()};
+}
+
+template <class Matrix, class = void>
+inline constexpr bool has_eigen_operand = false;
+template <class Matrix>
+inline constexpr bool has_eigen_operand<Matrix, decltype(void(std::declval<const Matrix&>().nestedExpression()))> =
+    true;
+
+/// Eigen finds an expression's address and strides from those of its operand, so a wrong answer spoils all above it.
+template <class Matrix>
+bool has_sound_operands(const Matrix& matrix) noexcept {
+  if constexpr (has_eigen_operand<Matrix>) {
+    const auto& operand = matrix.nestedExpression();
+    const EigenStrides strides = true_strides(operand);
+    return (operand.rows() <= 1 || operand.rowStride() == strides.row) &&
+           (operand.cols() <= 1 || operand.colStride() == strides.column) && has_sound_operands(operand);
+  } else {
+    return true;
+  }
+}
+
+/// Real and imaginary parts are evenly spaced only if the complex numbers are adjacent.
+template <class Operand>
+bool has_sound_operands(const Eigen::RealView<Operand>& parts) noexcept {
+  return parts.innerStride() == 1;
+}
+
 }  // namespace detail
 
 /// Rank 1 for what is a vector at compile time (`VectorXf`, `matrix.row(i)`), and {rows, columns} for the rest, in
-/// either storage order. A const or read-only expression gives a ConstTensorView.
+/// either storage order. A const or read-only expression gives a ConstTensorView. An expression whose place in memory
+/// Eigen misreports gives a view that every operator refuses.
 template <class Matrix, detail::IfEigenMatrix<Matrix> = 0>
 detail::EigenView<Matrix> view(Matrix&& matrix) noexcept {
-  if constexpr (std::remove_reference_t<Matrix>::IsVectorAtCompileTime) {
-    return {matrix.data(), {matrix.size()}, {matrix.innerStride()}};
+  using Traits = std::remove_reference_t<Matrix>;
+  if (!detail::has_sound_operands(matrix)) {
+    const char* const reason = "is an expression whose strides Eigen misreports: evaluate it first. Its size is";
+    const TensorView refused(detail::Defect{StatusCode::unsupported, reason, matrix.size()});
+    return static_cast<const detail::EigenView<Matrix>&>(refused);
+  }
+  const detail::EigenStrides strides = detail::true_strides(matrix);
+  if constexpr (Traits::IsVectorAtCompileTime) {
+    return {matrix.data(), {matrix.size()}, {Traits::ColsAtCompileTime == 1 ? strides.row : strides.column}};
   } else {
-    return {matrix.data(), {matrix.rows(), matrix.cols()}, {matrix.rowStride(), matrix.colStride()}};
+    return {matrix.data(), {matrix.rows(), matrix.cols()}, {strides.row, strides.column}};
   }
 }
 
