@@ -21,7 +21,7 @@ def timed(op_type: str, *arrays: np.ndarray, **attributes: object) -> Workload:
 def timed_model(model: onnx.ModelProto, inputs: dict[str, np.ndarray]) -> Workload:
     # Each session has a pool, and the idle one's spinning would take a core from the other.
     config = {"session.force_spinning_stop": "1"}
-    sessions = {with_tk: session(model, with_tk, THREADS, **config) for with_tk in (False, True)}
+    sessions = {with_tk: session(model, with_tk, THREADS, None, **config) for with_tk in (False, True)}
     return lambda with_tk: partial(sessions[with_tk].run, None, inputs)
 
 

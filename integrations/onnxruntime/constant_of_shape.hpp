@@ -32,6 +32,9 @@ class ConstantOfShapeKernel {
     const std::span shape(input.GetTensorData<std::int64_t>(), element_count(input));
     Ort::UnownedValue output = call.GetOutput(0, shape.data(), shape.size());
 
+    require(dtype_of(Tensor(output).type) == value_.dtype(),
+            "the output of ConstantOfShape must have its value's type");
+
     // Flat, so that any rank will do.
     const tk::TensorView out(output.GetTensorMutableRawData(), value_.dtype(), {element_count(output)});
     const tk::Status status =
@@ -41,25 +44,21 @@ class ConstantOfShapeKernel {
   }
 
  private:
-  static void require(bool holds, const char* message) {
-    if (!holds) throw Ort::Exception(message, ORT_INVALID_ARGUMENT);
-  }
-
   static std::size_t element_count(const OrtValue* tensor) {
     const auto shape = Tensor(tensor).shape;
     return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies<>());
   }
 
   static tk::Scalar read_value(const OrtKernelInfo* info) {
-    OrtValue* attribute = nullptr;
-    const Ort::Status found(
-        Ort::GetApi().KernelInfoGetAttribute_tensor(info, "value", Ort::AllocatorWithDefaultOptions(), &attribute));
-    if (!found.IsOK()) return 0.0F;
-    const Ort::Value value(attribute);
-    const std::optional<tk::DType> dtype = dtype_of(Tensor(value).type);
-    require(dtype && element_count(value) == 1,
-            "the value of ConstantOfShape must be one element, of a dtype that tk has");
-    return {value.GetTensorRawData(), *dtype};
+    const auto read = [&] {
+      const Ort::Value value =
+          Ort::ConstKernelInfo(info).GetTensorAttribute("value", Ort::AllocatorWithDefaultOptions());
+      const std::optional<tk::DType> dtype = dtype_of(Tensor(value).type);
+      require(dtype && element_count(value) == 1,
+              "the value of ConstantOfShape must be one element, of a dtype that tk has");
+      return tk::Scalar(value.GetTensorRawData(), *dtype);
+    };
+    return unless_absent(read, tk::Scalar(0.0F));
   }
 
   Host host_;

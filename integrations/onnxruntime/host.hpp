@@ -36,6 +36,29 @@ inline std::optional<tk::DType> dtype_of(ONNXTensorElementDataType type) {
   }  // clang-format on
 }
 
+/// Returns `read()`, or `otherwise` if the node lacks the attribute that it reads. An attribute that is there and
+/// cannot be read is an error. ONNX Runtime tells the two apart by the message alone.
+template <class T, class Read>
+T unless_absent(Read read, T otherwise) {
+  try {
+    return read();
+  } catch (const Ort::Exception& error) {
+    if (!std::string_view(error.what()).starts_with("No attribute with name")) throw;
+    return otherwise;
+  }
+}
+
+inline void require(bool holds, const char* message) {
+  if (!holds) throw Ort::Exception(message, ORT_INVALID_ARGUMENT);
+}
+
+/// An entry of the session's configuration.
+inline std::optional<std::string> config_entry(const OrtKernelInfo* info, const char* key) {
+  const Ort::KeyValuePairs config = Ort::ConstKernelInfo(info).GetConfigEntries();
+  const char* const text = config.GetValue(key);
+  return text != nullptr ? std::optional<std::string>(text) : std::nullopt;
+}
+
 /// A tensor with its type and shape, read once and without a copy.
 struct Tensor {
   explicit Tensor(const OrtValue* tensor) : value(tensor) {
@@ -74,10 +97,9 @@ class Host {
 
   /// A custom operator cannot ask for the size of the pool. Any count gives the same result.
   static std::int32_t thread_count(const OrtKernelInfo* info) {
-    const Ort::KeyValuePairs config = Ort::ConstKernelInfo(info).GetConfigEntries();
-    const char* const text = config.GetValue("tk.threads");
-    if (text == nullptr) return static_cast<std::int32_t>(std::thread::hardware_concurrency());
-    const std::string_view digits(text);
+    const std::optional<std::string> text = config_entry(info, "tk.threads");
+    if (!text) return static_cast<std::int32_t>(std::thread::hardware_concurrency());
+    const std::string_view digits(*text);
     std::int32_t count = 0;
     if (std::from_chars(digits.begin(), digits.end(), count).ptr != digits.end() || count < 1) {
       throw Ort::Exception("tk.threads must be a positive integer, not '" + std::string(digits) + "'",

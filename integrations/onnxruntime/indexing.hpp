@@ -20,11 +20,7 @@ namespace tk_onnxruntime {
 /// Not every operator, nor every version of one, has each attribute.
 template <class T>
 T attribute_or(const OrtKernelInfo* info, const char* name, T otherwise) {
-  try {
-    return Ort::ConstKernelInfo(info).GetAttribute<T>(name);
-  } catch (const Ort::Exception&) {
-    return otherwise;
-  }
+  return unless_absent([&] { return Ort::ConstKernelInfo(info).GetAttribute<T>(name); }, otherwise);
 }
 
 /// Empty for "none".
@@ -60,6 +56,7 @@ struct ScatterElements {
   static constexpr std::array type_constraints{"T", "Tind"};
   static constexpr int last_version = 18;
   static constexpr std::size_t inputs = 3;
+  static constexpr bool takes_tuples = false;
   static constexpr std::size_t output_shaped_like = 0;
 
   /// tk accepts more updates than indices, and ONNX does not.
@@ -76,6 +73,7 @@ struct ScatterND {
   static constexpr std::array type_constraints{"T"};
   static constexpr int last_version = 18;
   static constexpr std::size_t inputs = 3;
+  static constexpr bool takes_tuples = true;
   static constexpr std::size_t output_shaped_like = 0;
 
   static bool run(const tk::TensorView& out, const tk::ConstTensorView& data, const tk::ConstTensorView& indices,
@@ -93,6 +91,7 @@ struct GatherElements {
   static constexpr std::array type_constraints{"T", "Tind"};
   static constexpr int last_version = 13;
   static constexpr std::size_t inputs = 2;
+  static constexpr bool takes_tuples = false;
   static constexpr std::size_t output_shaped_like = 1;
 
   static bool run(const tk::TensorView& out, const tk::ConstTensorView& data, const tk::ConstTensorView& indices,
@@ -110,7 +109,11 @@ class IndexingKernel {
   static constexpr int last_version = Operator::last_version;
   static constexpr bool may_work_in_place = Operator::output_shaped_like == 0;
 
-  explicit IndexingKernel(const OrtKernelInfo* info) : host_(info), node_(info), built_in_(create_built_in(info)) {}
+  explicit IndexingKernel(const OrtKernelInfo* info)
+      : host_(info),
+        node_(info),
+        flushes_denormals_(node_.reduce && config_entry(info, "session.set_denormal_as_zero") == "1"),
+        built_in_(create_built_in(info)) {}
 
   bool compute(OrtKernelContext* context) { return compute(context, std::make_index_sequence<Operator::inputs>()); }
 
@@ -129,11 +132,20 @@ class IndexingKernel {
                            constraints.size(), attributes.data(), attributes.size(), Operator::inputs, 1);
   }
 
-  /// To tk, rank 0 is shape [1] and empty indices pass with any shape; ONNX has neither rule.
-  static bool suits_tk(const Tensor& data, const Tensor& indices) {
-    const auto fits = [](const Tensor& tensor) { return !tensor.shape.empty() && tensor.shape.size() <= tk::max_rank; };
-    return dtype_of(data.type) && fits(data) && fits(indices) &&
-           std::find(indices.shape.begin(), indices.shape.end(), 0) == indices.shape.end();
+  /// To tk, rank 0 is shape [1]; ONNX has no such rule.
+  static bool tk_can_view(const Tensor& tensor) {
+    return dtype_of(tensor.type) && !tensor.shape.empty() && tensor.shape.size() <= tk::max_rank;
+  }
+
+  /// tk passes empty indices of any shape, and keeps denormals.
+  bool tk_would_differ(const Tensor& data, const Tensor& indices) const {
+    const bool is_float = dtype_of(data.type) == tk::DType::float32 || dtype_of(data.type) == tk::DType::float64;
+    return std::count(indices.shape.begin(), indices.shape.end(), 0) > 0 || (flushes_denormals_ && is_float);
+  }
+
+  /// The built-in kernel divides by the length of a tuple.
+  static bool built_in_would_crash(const Tensor& indices) {
+    return Operator::takes_tuples && !indices.shape.empty() && indices.shape.back() == 0;
   }
 
   template <std::size_t... input>
@@ -144,10 +156,17 @@ class IndexingKernel {
     Ort::UnownedValue output = call.GetOutput(0, shape.data(), shape.size());
 
     const auto run = [&](const tk::Options& options) {
-      const tk::TensorView out(output.GetTensorMutableRawData(), dtype_of(inputs[0].type).value(), shape);
+      const tk::TensorView out(output.GetTensorMutableRawData(), dtype_of(Tensor(output).type).value(), shape);
       return Operator::run(out, inputs[input].view()..., node_, options);
     };
-    if (suits_tk(inputs[0], inputs[1]) && host_.with_options(context, run)) return true;
+    const bool viewable = tk_can_view(inputs[0]) && tk_can_view(inputs[1]);
+    if (built_in_would_crash(inputs[1])) {
+      require(
+          viewable && host_.with_options(context, run),
+          "index tuples of no coordinates need numbers of rank 1 to 16, and one update of that shape for each tuple");
+      return true;
+    }
+    if (viewable && !tk_would_differ(inputs[0], inputs[1]) && host_.with_options(context, run)) return true;
 
     const std::array<const OrtValue*, Operator::inputs> values{inputs[input].value...};
     OrtValue* const outputs = output;
@@ -157,6 +176,7 @@ class IndexingKernel {
 
   Host host_;
   Attributes node_;
+  bool flushes_denormals_;
   Ort::Op built_in_;
 };
 

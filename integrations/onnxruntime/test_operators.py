@@ -3,6 +3,7 @@
 import contextlib
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -208,6 +209,68 @@ def test_constant_of_shape_without_a_value_and_with_a_bad_shape():
         assert_same(run(None, {"data": np.array([2, 3])}), [np.zeros((2, 3), np.float32)])
         with pytest.raises(Exception, match="ConstantOfShape node"):
             run(None, {"data": np.array([2, -3])})
+
+
+@pytest.mark.parametrize("dtype", ["bool", "float32"])
+@pytest.mark.parametrize("fault", ["external", "short", "long"])
+def test_a_value_that_cannot_be_read_fails_the_load(fault, dtype, tmp_path):
+    value = numpy_helper.from_array(np.ones(1, dtype), "value")
+    value.raw_data = {"external": value.raw_data, "short": value.raw_data[1:], "long": value.raw_data * 2}[fault]
+    model, _ = one_node("ConstantOfShape", np.array([10_000_000]), value=value)
+    path = tmp_path / "model.onnx"
+    onnx.save(model, path, save_as_external_data=fault == "external", convert_attribute=True, size_threshold=0)
+    for with_tk in (False, True):
+        with pytest.raises(Exception, match="ONNXRuntimeError"):
+            session(path, with_tk)
+
+
+def test_tuples_of_no_coordinates_name_the_whole_tensor():
+    def run(data, tuples, updates, **attributes):
+        model, inputs = one_node("ScatterND", data, np.zeros((tuples, 0), np.int64), updates, **attributes)
+        return session(model, with_tk=True).run(None, inputs)
+
+    data, updates = np.float32([1, 2]), np.float32([[10, 20], [100, 200]])
+    assert_same(run(data, 2, updates), [updates[1]])
+    assert_same(run(data, 2, updates, reduction="add"), [np.float32([111, 222])])
+    assert_same(run(data, 0, updates[:0]), [data])
+    strings = np.array([["a"]], dtype=object)
+    for bad in [(data, 3, updates), (data, 0, updates), (strings[0], 1, strings)]:
+        with pytest.raises(Exception, match="tuples of no coordinates"):
+            run(*bad)
+
+
+@pytest.mark.parametrize("reduction", ["max", "min"])
+@pytest.mark.parametrize(("op_type", "indices"), [("ScatterElements", [0, 1]), ("ScatterND", [[0], [1]])])
+def test_the_earlier_zero_wins_a_tie(op_type, indices, reduction):
+    zeros = np.float32([0.0, -0.0])
+    model, inputs = one_node(op_type, zeros, np.array(indices), -zeros, reduction=reduction)
+    assert session(model, with_tk=True).run(None, inputs)[0].tobytes() == zeros.tobytes()
+
+
+def test_a_session_that_flushes_denormals_gets_them_flushed():
+    # In a process of its own: only the first session sets the calling thread's mode, and it does so for good.
+    script = """if True:
+        import numpy as np
+        from tk_onnxruntime import calls, one_node, session
+        tiny = np.uint32([1]).view(np.float32)
+        for reduction, bits, served in [("add", 0, 0), ("none", 1, 1)]:
+            model, inputs = one_node("ScatterElements", tiny, np.array([0]), tiny, reduction=reduction)
+            for with_tk in (True, False):
+                (result,) = session(model, with_tk, **{"session.set_denormal_as_zero": "1"}).run(None, inputs)
+                assert result.view(np.uint32)[0] == bits
+            assert calls("ScatterElements") == served
+    """
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize(("imported", "saved"), [([18], 18), ([], 1000)])
+def test_the_opset_of_a_saved_model(imported, saved, tmp_path):
+    model = make_model([helper.make_node("Binarizer", ["data"], ["output"])], {"data": np.zeros(2, np.float32)})
+    model.graph.node[0].domain = "ai.onnx.ml"
+    del model.opset_import[:]
+    model.opset_import.extend([helper.make_opsetid("ai.onnx.ml", 1), *(helper.make_opsetid("", n) for n in imported)])
+    session(model, with_tk=True, save_as=tmp_path / "saved.onnx")
+    assert {each.domain: each.version for each in onnx.load(tmp_path / "saved.onnx").opset_import}[""] == saved
 
 
 def test_exports_nothing_of_tk():

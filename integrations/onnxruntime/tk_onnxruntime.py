@@ -20,8 +20,12 @@ def calls(op_type: str) -> int:
     return int(function(op_type.encode()))
 
 
-def session(model: onnx.ModelProto, with_tk: bool, threads: int = 0, **config: str) -> onnxruntime.InferenceSession:
+def session(
+    model: onnx.ModelProto | Path, with_tk: bool, threads: int = 0, save_as: Path | None = None, **config: str
+) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
+    if save_as:
+        options.optimized_model_filepath = str(save_as)
     if threads:
         options.intra_op_num_threads = threads
         options.add_session_config_entry("tk.threads", str(threads))
@@ -29,7 +33,8 @@ def session(model: onnx.ModelProto, with_tk: bool, threads: int = 0, **config: s
         options.add_session_config_entry(key, value)
     if with_tk:
         options.register_custom_ops_library(str(LIBRARY))
-    return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    source = model if isinstance(model, Path) else model.SerializeToString()
+    return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
 
 
 def make_model(
