@@ -1,4 +1,5 @@
-// The rows of docs/integrating.md for hosts that are not run here, held to what their specifications say.
+// The rows of docs/integrating.md for hosts that CI does not run. The answers for OpenVINO's reductions of int32 are
+// those of its CPU plugin, version 2026.4. The others follow from the hosts' documentation or source.
 #include <algorithm>
 #include <cstdint>
 #include <vector>
@@ -32,7 +33,8 @@ Ints reduced(const Ints& data, const Ints& indices, const Ints& updates, tk::Red
 
 TEST_CASE("OpenVINO's ScatterElementsUpdate: use_init_val is include_self", "[hosts]") {
   const auto update = [](tk::Reduce reduce, bool use_init_val) {
-    return reduced({9, 5, -7}, {0, -1, -3, 2}, {2, -4, 3, 1}, reduce, use_init_val);
+    return reduced({9, 5, -7}, {0, -1, -3, 2}, {2, -4, 3, 1}, reduce, use_init_val,
+                   {.mean_rounding = tk::MeanRounding::trunc});
   };
   CHECK(update(tk::Reduce::sum, true) == Ints{14, 5, -10});
   CHECK(update(tk::Reduce::sum, false) == Ints{5, 5, -3});
@@ -42,9 +44,9 @@ TEST_CASE("OpenVINO's ScatterElementsUpdate: use_init_val is include_self", "[ho
   CHECK(update(tk::Reduce::amin, false) == Ints{2, 5, -4});
   CHECK(update(tk::Reduce::amax, true) == Ints{9, 5, 1});
   CHECK(update(tk::Reduce::amax, false) == Ints{3, 5, 1});
-  // An integer mean rounds toward minus infinity.
-  CHECK(update(tk::Reduce::mean, true) == Ints{4, 5, -4});
-  CHECK(update(tk::Reduce::mean, false) == Ints{2, 5, -2});
+  // The plugin rounds an integer mean toward zero, though the specification rounds it down.
+  CHECK(update(tk::Reduce::mean, true) == Ints{4, 5, -3});
+  CHECK(update(tk::Reduce::mean, false) == Ints{2, 5, -1});
 }
 
 TEST_CASE("OpenVINO's ScatterElementsUpdate: no reduction, on a negative axis", "[hosts]") {
@@ -102,6 +104,10 @@ TEST_CASE("MindSpore's Fill: the result has the type asked for, whatever the val
   fold(0.1, 0.1F);
   fold(true, std::int64_t{1});
   fold(2.0, true);
+
+  // MindSpore casts a value that does not fit, so a backend casts it first.
+  CHECK(tk::infer::fill(tk::DType::uint8, {2, 3}, -1).status.code() == tk::StatusCode::value_out_of_range);
+  fold(static_cast<std::uint8_t>(-1), std::uint8_t{255});
 
   CHECK(tk::infer::fill(tk::DType::float32, {2, -3}, 1).status.code() == tk::StatusCode::invalid_argument);
   CHECK(tk::infer::fill(tk::DType::float32, {tk::unknown_extent, 3}, 1).bytes == tk::unknown_extent);
