@@ -17,7 +17,14 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Debug, Release, RelWithDebInfo or MinSizeRel" FORCE)
 endif()
 
+# Not an option(): while it is unset, tk follows BUILD_SHARED_LIBS from one configure to the next.
+if(DEFINED TK_SHARED_LIBS)
+  set(BUILD_SHARED_LIBS ${TK_SHARED_LIBS})
+endif()
+
+include(cmake/dependencies.cmake)
 add_subdirectory(src)
+include(cmake/required_flags.cmake)
 if(TK_INSTALL)
   include(cmake/install.cmake)
 endif()

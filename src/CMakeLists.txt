@@ -1,7 +1,3 @@
-# By include directory: xsimd 8's CMake target links a package that may be missing, and DLPack's version is wrong.
-find_path(TK_XSIMD_INCLUDE_DIR xsimd/xsimd.hpp REQUIRED)
-find_path(TK_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
-
 add_library(tk
   ops/c_api.cpp
   ops/checks.cpp
@@ -47,7 +43,6 @@ set_target_properties(tk PROPERTIES
   DEFINE_SYMBOL TK_BUILDING_SHARED)
 
 if(TK_WITH_TBB)
-  find_package(TBB REQUIRED)
   target_link_libraries(tk PRIVATE TBB::tbb)
   set_property(SOURCE schedule/threads.cpp APPEND PROPERTY COMPILE_DEFINITIONS TK_WITH_TBB)
 endif()

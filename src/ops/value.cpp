@@ -11,6 +11,10 @@
 #include "kernels/half.hpp"
 #include "schedule/float_mode.hpp"
 
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__
+#error "tk needs IEEE arithmetic: compile its sources with -fno-fast-math -ffp-contract=off"
+#endif
+
 namespace tk::ops {
 namespace {
 
@@ -60,17 +64,21 @@ auto read_exactly(const void* data) {
   }
 }
 
+// Tests for NaN and infinity are written as comparisons. An unoptimised build would call std::isfinite or a complex
+// number's operator, and the linker may pick the host's copy of those, compiled with -ffast-math.
+
 template <class From>
 bool within(From from, double largest) {
   const double magnitude = std::abs(static_cast<double>(from));
-  return magnitude <= largest || !std::isfinite(magnitude);
+  const bool finite = magnitude <= std::numeric_limits<double>::max();
+  return magnitude <= largest || !finite;
 }
 
 /// Returns whether `from` fits.
 template <class To, class From>
 bool assign(To& to, From from) {
   if constexpr (std::is_same_v<To, bool>) {
-    to = from != From{};
+    to = std::real(from) != 0 || std::imag(from) != 0;
     return true;
   } else if constexpr (is_complex<To>) {
     typename To::value_type real = 0;

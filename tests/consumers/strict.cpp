@@ -22,6 +22,11 @@
 #include <tk/eigen.hpp>
 #include <tk/tk.hpp>
 
+// tests/consumers/run lists the public headers in this file, so that none is forgotten.
+#if __has_include("every_header.hpp")
+#include "every_header.hpp"
+#endif
+
 struct HostHalf {
   std::uint16_t bits;
 };

@@ -1,9 +1,33 @@
 # Builds tk inside another project, from -DSOURCE=<folder> or from -DURL=<git repository> -DCOMMIT=<hash>, and fails
-# if anything but the library comes along.
+# if anything but the library comes along. The project is as awkward as parents get: C++17, without exceptions, with
+# fast math, and with targets of its own for tk's dependencies.
 cmake_minimum_required(VERSION 3.25)
 project(embedded VERSION 7 LANGUAGES CXX)
 include(FetchContent)
 option(BUILD_TESTING "The host's own tests" ON)
+
+set(CMAKE_CXX_STANDARD 17)
+add_compile_options(-Ofast -fno-exceptions -fno-rtti)
+# Options that come through a linked target follow a target's own on the command line.
+add_library(host_flags INTERFACE IMPORTED)
+target_compile_options(host_flags INTERFACE -ffast-math)
+link_libraries($<BUILD_INTERFACE:host_flags>)
+
+# The host's copies of the header-only libraries are links to the system's. tests/consumers/run sees that tk used them.
+foreach(library xsimd dlpack)
+  find_path(system_${library} NAMES ${library}/${library}.hpp ${library}/${library}.h REQUIRED)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/own_${library})
+  file(CREATE_LINK ${system_${library}}/${library} ${PROJECT_BINARY_DIR}/own_${library}/${library} SYMBOLIC)
+  add_library(${library} INTERFACE)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/own_${library}>)
+endforeach()
+
+# An alias, as a oneTBB that is built in the same tree has. oneTBB's package fails if it finds the name taken.
+if(NOT CMAKE_DISABLE_FIND_PACKAGE_TBB)
+  add_library(own_tbb INTERFACE)
+  target_link_libraries(own_tbb INTERFACE -ltbb)
+  add_library(TBB::tbb ALIAS own_tbb)
+endif()
 
 function(global_settings result)
   get_cmake_property(names CACHE_VARIABLES)
@@ -31,6 +55,10 @@ get_directory_property(folders DIRECTORY ${tk_SOURCE_DIR} SUBDIRECTORIES)
 if(NOT folders STREQUAL "${tk_SOURCE_DIR}/src")
   message(FATAL_ERROR "tk brought more than its library: ${folders}")
 endif()
+get_target_property(features tk::tk INTERFACE_COMPILE_FEATURES)
+if(NOT features STREQUAL cxx_std_17)
+  message(FATAL_ERROR "tk asks its users for more than C++17: ${features}")
+endif()
 foreach(property INTERFACE_COMPILE_DEFINITIONS INTERFACE_COMPILE_OPTIONS INTERFACE_LINK_OPTIONS)
   get_target_property(flags tk::tk ${property})
   if(flags)
@@ -40,3 +68,5 @@ endforeach()
 
 add_executable(consumer ../main.cpp)
 target_link_libraries(consumer PRIVATE tk::tk)
+add_executable(fast_math ../fast_math.cpp)
+target_link_libraries(fast_math PRIVATE tk::tk)
