@@ -12,8 +12,12 @@ target_link_libraries(tk_test_support PUBLIC tk::tk Eigen3::Eigen Threads::Threa
 
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 string(REGEX MATCH "-fsanitize=" sanitized "${CMAKE_CXX_FLAGS}")
-if(sanitized)
+if(sanitized OR (WIN32 AND BUILD_SHARED_LIBS)) # A DLL does not call the program's operator new.
   list(REMOVE_ITEM test_sources footprint_test.cpp)
+endif()
+if(EMSCRIPTEN) # which is built without threads, and has one floating-point mode
+  list(REMOVE_ITEM test_sources threads_test.cpp)
+  set(filter ~[threads])
 endif()
 if(BUILD_SHARED_LIBS) # which hides the schedule's seam
   list(REMOVE_ITEM test_sources loops_test.cpp small_machine_test.cpp strategies_test.cpp)
@@ -39,6 +43,9 @@ set(skip_code 77)
 add_executable(tk_tests main.cpp ${test_sources})
 target_compile_options(tk_tests PRIVATE -O0)
 target_link_libraries(tk_tests PRIVATE tk_test_support Catch2::Catch2 $<$<BOOL:${TK_WITH_TBB}>:TBB::tbb>)
+# Parsing these takes longer than compiling most test files. main.cpp configures Catch2 in its own way.
+target_precompile_headers(tk_tests PRIVATE support/catch.hpp <tk/tk.hpp> <complex> <functional> <thread>)
+set_property(SOURCE main.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
 set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS TK_BUILT_ISAS="${built_isas}" TK_SKIP_CODE=${skip_code})
 
 set(run_tests ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:tk_tests>)
@@ -46,7 +53,7 @@ add_test(NAME best_isa COMMAND ${run_tests} [isa])
 set_tests_properties(best_isa PROPERTIES ENVIRONMENT_MODIFICATION TK_ISA=unset:)
 
 foreach(isa IN LISTS isas)
-  add_test(NAME suite_${isa} COMMAND ${run_tests})
+  add_test(NAME suite_${isa} COMMAND ${run_tests} ${filter})
   set_tests_properties(suite_${isa} PROPERTIES ENVIRONMENT TK_ISA=${isa} SKIP_RETURN_CODE ${skip_code})
   # The baseline may share code with anyone, and a sanitizer adds symbols of its own.
   if(NOT isa STREQUAL baseline AND NOT sanitized)

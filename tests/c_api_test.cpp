@@ -169,7 +169,7 @@ TEST_CASE("options may be longer than tk knows, if their tail is zero, but not s
   CHECK(values_of(good.numbers) == "7 7 7 7");
 }
 
-TEST_CASE("each thread has its own last error, which outlasts a success") {
+TEST_CASE("each thread has its own last error, which outlasts a success", "[threads]") {
   Arguments good;
   REQUIRE(tk_index_fill(&good.self, 55, &good.index, &good.value, nullptr) == TK_INVALID_ARGUMENT);
   const std::string mine = tk_last_error();

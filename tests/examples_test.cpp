@@ -20,7 +20,7 @@ TEST_CASE("views deduce their dtype, and options are designated") {
                      Reduce::mean, /*include_self=*/false, {.index_policy = IndexPolicy::drop});
   CHECK(status.ok());
   CHECK(values_of({f32, {6}, {1}, reinterpret_cast<std::byte*>(nodes.data())}) == "9 9 9 9 3 6");
-  STATIC_REQUIRE(dtype_of<long> == dtype_of<long long>);
+  STATIC_REQUIRE(dtype_of<long> == (sizeof(long) == 8 ? DType::int64 : DType::int32));
   STATIC_REQUIRE(dtype_of<const unsigned short> == DType::uint16);
 }
 

@@ -1,10 +1,8 @@
 // What a call takes from the process itself: the C++ heap and the stack. A sanitizer has its own hold on both, so this
 // file is left out of its builds.
-#include <pthread.h>
-
 #include <algorithm>
+#include <cstdint>
 #include <cstdlib>
-#include <functional>
 #include <new>
 
 #include <tk/tk.hpp>
@@ -20,16 +18,29 @@ thread_local bool heap_is_exhausted = false;
 
 }  // namespace
 
-// The array and nothrow forms call these. Not inlined, or g++ takes `free` after `new` for a mismatch.
-[[gnu::noinline]] void* operator new(std::size_t bytes, std::align_val_t alignment) {
+// Windows has no aligned block that `free` takes, so malloc's address is kept just below the block.
+[[gnu::noinline]] void* operator new(std::size_t bytes, std::align_val_t alignment,
+                                     const std::nothrow_t& /*tag*/) noexcept {
   ++heap_requests;
-  void* block = nullptr;
   const std::size_t boundary = std::max(static_cast<std::size_t>(alignment), alignof(std::max_align_t));
-  if (heap_is_exhausted || posix_memalign(&block, boundary, bytes) != 0) throw std::bad_alloc();
+  auto* const start = static_cast<std::byte*>(heap_is_exhausted ? nullptr : std::malloc(bytes + 2 * boundary));
+  if (start == nullptr) return nullptr;
+  std::byte* const block = start + 2 * boundary - reinterpret_cast<std::uintptr_t>(start) % boundary;
+  reinterpret_cast<void**>(block)[-1] = start;
   return block;
 }
+void* operator new(std::size_t bytes, std::align_val_t alignment) {
+  void* const block = operator new(bytes, alignment, std::nothrow);
+  return block != nullptr ? block : throw std::bad_alloc();
+}
+void* operator new(std::size_t bytes, const std::nothrow_t& tag) noexcept {
+  return operator new (bytes, std::align_val_t{1}, tag);
+}
 void* operator new(std::size_t bytes) { return operator new (bytes, std::align_val_t{1}); }
-[[gnu::noinline]] void operator delete(void* block) noexcept { std::free(block); }
+// Not inlined, or g++ takes `free` after `new` for a mismatch.
+[[gnu::noinline]] void operator delete(void* block) noexcept {
+  if (block != nullptr) std::free(static_cast<void**>(block)[-1]);
+}
 void operator delete(void* block, std::size_t /*bytes*/) noexcept { operator delete(block); }
 void operator delete(void* block, std::align_val_t /*alignment*/) noexcept { operator delete(block); }
 void operator delete(void* block, std::size_t /*bytes*/, std::align_val_t /*alignment*/) noexcept {
@@ -38,24 +49,6 @@ void operator delete(void* block, std::size_t /*bytes*/, std::align_val_t /*alig
 
 namespace tk::test {
 namespace {
-
-/// Runs `work` on a thread with a fresh stack, and returns how much of that it used.
-std::int64_t stack_used_by(std::function<void()> work) {
-  const Memory stack = mapped_memory(1 << 18);
-  std::byte* const bottom = stack.block.get();
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstack(&attributes, bottom, static_cast<std::size_t>(stack.size));
-  const auto start = [](void* function) -> void* {
-    (*static_cast<std::function<void()>*>(function))();
-    return nullptr;
-  };
-  pthread_t thread{};
-  REQUIRE(pthread_create(&thread, &attributes, start, &work) == 0);
-  pthread_join(thread, nullptr);
-  pthread_attr_destroy(&attributes);
-  return bottom + stack.size - std::find_if(bottom, bottom + stack.size, [](std::byte b) { return b != std::byte{0}; });
-}
 
 TEST_CASE("a call of up to 256 updates takes no heap, and at most 32 KiB of stack") {
   const std::int64_t idle = stack_used_by([] {});
@@ -70,6 +63,7 @@ TEST_CASE("a call of up to 256 updates takes no heap, and at most 32 KiB of stac
     Status status;
     std::int64_t requests = 0;
     const std::int64_t stack = stack_used_by([&] {
+      heap_requests = 0;
       status = run(call);
       requests = heap_requests;
     });

@@ -1,5 +1,6 @@
 // The edges of memory: unmapped neighbours, offsets past 32 bits, and scratch that is scarce.
 #include <array>
+#include <cstdint>
 
 #include "support/catch.hpp"
 #include "support/checks.hpp"
@@ -8,8 +9,6 @@
 
 namespace tk::test {
 namespace {
-
-constexpr std::int64_t past_32_bits = (INT64_C(1) << 32) + 5;
 
 /// Zeros, of which only the pages that a call touches ever exist.
 Tensor lazy_zeros(DType dtype, const Shape& shape, const Shape& strides) {
@@ -37,6 +36,10 @@ TEST_CASE("nothing beyond a view is touched, at any length up to two of the wide
     }
   }
 }
+
+#if UINTPTR_MAX > UINT32_MAX
+
+constexpr std::int64_t past_32_bits = (INT64_C(1) << 32) + 5;
 
 TEST_CASE("rows may lie more than 2^32 elements apart, in any argument") {
   // Mapped once, since an emulator keeps books on every page.
@@ -90,6 +93,8 @@ TEST_CASE("an axis may be longer than 2^32") {
     }
   }
 }
+
+#endif
 
 TEST_CASE("a broadcast element is visited once, however often it repeats") {
   const Shape vast = {INT64_C(1) << 50, 2};

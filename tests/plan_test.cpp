@@ -85,7 +85,7 @@ TEST_CASE("sources are as long as the index, always strict, and within src") {
   CHECK(with(tensor(i32, {0, 1}), 3) == "shape_mismatch");
 }
 
-TEST_CASE("one plan serves several threads at once, each with its own dtype, width and reduction") {
+TEST_CASE("one plan serves several threads at once, each with its own dtype, width and reduction", "[threads]") {
   const Tensor index =
       make_call({.op = Op::index_reduce, .shape = {300}, .count = 2000, .pattern = Pattern::skewed}).index;
   Plan plan;

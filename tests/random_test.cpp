@@ -7,7 +7,7 @@ namespace tk::test {
 namespace {
 
 TEST_CASE("random calls of every operator", "[random]") {
-  for (std::uint64_t seed = 0; seed < 2800; ++seed) {
+  for (std::uint64_t seed = 0; seed < random_cases(2800); ++seed) {
     Random random(seed);
     const Trial trial(random_call(all_ops.at(seed % all_ops.size()), random.pick({4, 40, 256, 256, 1500}), random));
     CAPTURE(seed);
@@ -17,8 +17,8 @@ TEST_CASE("random calls of every operator", "[random]") {
 }
 
 TEST_CASE("random calls with one thing changed, most often for the worse", "[random]") {
-  int refused = 0;
-  for (std::uint64_t seed = 0; seed < 4200; ++seed) {
+  std::uint64_t refused = 0;
+  for (std::uint64_t seed = 0; seed < random_cases(4200); ++seed) {
     Random random(seed);
     Call call = random_call(all_ops.at(seed % all_ops.size()), random.pick({4, 20, 100}), random);
     spoil(call, random);
@@ -27,7 +27,7 @@ TEST_CASE("random calls with one thing changed, most often for the worse", "[ran
     REQUIRE(faults_on_any_host(trial, random) + inference_faults(trial) == "");
     refused += trial.expected_code() == StatusCode::ok ? 0 : 1;
   }
-  CHECK(refused > 1000);
+  CHECK(refused > random_cases(1000));
 }
 
 TEST_CASE("random calls that are worth the default threads", "[random]") {

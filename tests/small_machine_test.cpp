@@ -13,7 +13,7 @@ namespace {
 /// Makes `count` calls on random small machines, half of them scatter_reduce, which has the most paths.
 void check_random_calls(std::uint64_t count, std::string (*faults_of)(Call& call, Random& random)) {
   std::set<schedule::Strategy> reached;
-  for (std::uint64_t seed = 0; seed < count; ++seed) {
+  for (std::uint64_t seed = 0; seed < random_cases(count); ++seed) {
     Random random(seed);
     const ScopedMachine machine(random_machine(random));
     const Op op = seed % 2 == 0 ? Op::scatter_reduce : random.pick(all_ops);

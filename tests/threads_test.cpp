@@ -1,6 +1,8 @@
 // Calls among a host's threads and processes.
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <array>
 #include <thread>
@@ -113,6 +115,7 @@ TEST_CASE("a worker's floating-point mode changes no result, and is restored") {
   CHECK(tally.restored == tally.tasks);
 }
 
+#ifndef _WIN32
 TEST_CASE("max_threads = 1 works in a child process, where the parent's pool is gone") {
   const Trial trial(make_call(large_recipe()));
   REQUIRE(trial.faults() == "");
@@ -125,6 +128,7 @@ TEST_CASE("max_threads = 1 works in a child process, where the parent's pool is 
   REQUIRE(waitpid(child, &wait_status, 0) == child);
   CHECK(wait_status == 0);
 }
+#endif
 
 }  // namespace
 }  // namespace tk::test

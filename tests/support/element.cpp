@@ -27,6 +27,10 @@ void write(std::byte* element, T value) {
 }
 
 std::string digits(long double value) {
+  // Emscripten prints a long double as a double, which would round these.
+  if (std::fabs(value) >= 0x1p53L && std::fabs(value) < 0x1p64L) {
+    return (value < 0 ? "-" : "") + std::to_string(static_cast<std::uint64_t>(std::fabs(value)));
+  }
   if (std::isnan(value)) return "nan";
   std::array<char, 48> text{};
   return {text.data(), static_cast<std::size_t>(std::snprintf(text.data(), text.size(), "%.20Lg", value))};

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cfenv>
 #include <cstdint>
 
 #ifdef __x86_64__
@@ -12,22 +11,10 @@ namespace tk::test {
 /// While it lives, this thread rounds upward and flushes denormals to zero, as a host's thread may.
 class HostileFloatMode {
  public:
-  HostileFloatMode() {
-    std::fegetenv(&usual_);
-    std::fesetround(FE_UPWARD);
-#ifdef __x86_64__
-    constexpr unsigned flush_results_and_inputs = 0x8040;
-    _mm_setcsr(_mm_getcsr() | flush_results_and_inputs);
-#else
-    constexpr std::uint64_t flush = 1 << 24;
-    std::uint64_t control = 0;
-    asm volatile("mrs %0, fpcr" : "=r"(control));
-    asm volatile("msr fpcr, %0" : : "r"(control | flush));
-#endif
-  }
+  HostileFloatMode() { write(usual_ | upward_and_flushing); }
   HostileFloatMode(const HostileFloatMode&) = delete;
   HostileFloatMode& operator=(const HostileFloatMode&) = delete;
-  ~HostileFloatMode() { std::fesetenv(&usual_); }
+  ~HostileFloatMode() { write(usual_); }
 
   /// Found by arithmetic, and not by reading the flags back.
   static bool is_in_force() {
@@ -38,7 +25,22 @@ class HostileFloatMode {
   }
 
  private:
-  std::fenv_t usual_{};
+  // The control register itself, because MinGW's fesetenv does not restore all of it.
+#ifdef __x86_64__
+  static constexpr std::uint64_t upward_and_flushing = 0xC040;
+  static std::uint64_t read() { return _mm_getcsr(); }
+  static void write(std::uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
+#else
+  static constexpr std::uint64_t upward_and_flushing = 1 << 22 | 1 << 24;
+  static std::uint64_t read() {
+    std::uint64_t mode = 0;
+    asm volatile("mrs %0, fpcr" : "=r"(mode));
+    return mode;
+  }
+  static void write(std::uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
+#endif
+
+  std::uint64_t usual_ = read();
 };
 
 }  // namespace tk::test

@@ -6,6 +6,8 @@
 #include <numeric>
 #include <utility>
 
+#include "support/system.hpp"
+
 namespace tk::test {
 
 TestExecutor::TestExecutor(Kind kind, std::int32_t concurrency) : executor_{this, concurrency, &run}, kind_(kind) {}
@@ -18,7 +20,7 @@ void TestExecutor::run(void* context, std::int64_t count, void (*task)(void*, st
   std::vector<std::thread> threads;
   for (; !waiting.empty(); waiting.pop_back()) {
     std::swap(waiting.back(), *(waiting.begin() + self.random_.below(std::ssize(waiting))));
-    if (self.kind_ == Kind::threads) {
+    if (has_threads && self.kind_ == Kind::threads) {
       threads.emplace_back(task, arg, waiting.back());
     } else {
       task(arg, waiting.back());

@@ -19,7 +19,7 @@ class TestExecutor {
  public:
   enum class Kind {
     shuffled,  ///< runs the tasks one by one on the calling thread, in a random order
-    threads,   ///< starts a std::thread for each task
+    threads,   ///< starts a std::thread for each task, or acts as `shuffled` where there are no threads
   };
 
   TestExecutor(Kind kind, std::int32_t concurrency);

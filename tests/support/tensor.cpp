@@ -1,8 +1,5 @@
 #include "support/tensor.hpp"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -70,17 +67,6 @@ Memory heap_memory(std::int64_t size) {
   auto* const block = static_cast<std::byte*>(::operator new(static_cast<std::size_t>(size), line));
   std::fill_n(block, size, std::byte{1});
   return {{block, [](std::byte* freed) { ::operator delete(freed, line); }}, size};
-}
-
-Memory mapped_memory(std::int64_t least_size) {
-  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-  const std::size_t size = (static_cast<std::size_t>(least_size) + page - 1) / page * page;
-  void* const mapping = mmap(nullptr, size + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (mapping == MAP_FAILED) throw std::bad_alloc();  // NOLINT(performance-no-int-to-ptr)
-  const std::shared_ptr<std::byte> block(static_cast<std::byte*>(mapping) + page,
-                                         [=](std::byte* /*block*/) { munmap(mapping, size + 2 * page); });
-  if (mprotect(block.get(), size, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
-  return {block, static_cast<std::int64_t>(size)};
 }
 
 bool Tensor::empty() const { return std::count(shape.begin(), shape.end(), 0) > 0; }

@@ -11,6 +11,7 @@
 #include <tk/tensor_view.hpp>
 
 #include "support/element.hpp"
+#include "support/system.hpp"
 
 namespace tk::test {
 
@@ -34,17 +35,8 @@ struct Shape : std::vector<std::int64_t> {
 /// Calls `visit` with each position in `shape`, in row-major order.
 void for_each_position(const Shape& shape, const std::function<void(const Shape&)>& visit);
 
-/// A block that tensors share.
-struct Memory {
-  std::shared_ptr<std::byte> block;
-  std::int64_t size = 0;
-};
-
 /// Exactly `size` bytes of value 1, which is valid in every dtype, on a 64-byte boundary.
 Memory heap_memory(std::int64_t size);
-
-/// Zeroed pages that cost nothing until they are touched, with an inaccessible page on either side.
-Memory mapped_memory(std::int64_t least_size);
 
 /// A view that keeps its memory alive. Copies share the elements.
 struct Tensor {
