@@ -84,6 +84,32 @@ Install them, or take them all from conda-forge:
   apt_install "${missing[@]}"
 }
 
+# Offers a cross-compiler the libraries that are headers alone. Debian's lie among glibc's, which it must not see.
+use_portable_headers() {
+  CMAKE_PREFIX_PATH=$(conda_env headers xsimd dlpack eigen catch2=2)
+  export CMAKE_PREFIX_PATH
+}
+
+# set_up_target PRESET: makes a cross preset's compiler and emulator available.
+set_up_target() {
+  local prefix
+  case $1 in
+    aarch64) apt_install g++-aarch64-linux-gnu qemu-user ;;
+    windows)
+      apt_install g++-mingw-w64-x86-64-posix wine wine64
+      use_portable_headers
+      # Without .NET and a browser engine, which Wine would offer to download.
+      export WINEPREFIX=$environments/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml='
+      [[ -f $WINEPREFIX/system.reg ]] || wineboot --init
+      ;;
+    wasm)
+      prefix=$(conda_env emscripten emscripten=4.0.9)
+      use_portable_headers
+      export EMSCRIPTEN=$prefix/lib/emscripten-4.0.9 PATH=$prefix/bin:$PATH
+      ;;
+  esac
+}
+
 # build PRESET [TARGET]: configures and builds in build/PRESET.
 build() {
   say "Configuring build/$1"
