@@ -2,6 +2,10 @@ find_package(Catch2 REQUIRED)
 find_package(Eigen3 REQUIRED)
 find_package(Threads REQUIRED)
 
+option(TK_UNITY_TESTS "Compile the tests as one file: quicker from scratch, and slower after an edit" OFF)
+set(CMAKE_UNITY_BUILD ${TK_UNITY_TESTS})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 # The reference and the generators, which the fuzzer shares. They do the tests' heavy work, so only they are optimised.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(tk_test_support STATIC ${support_sources})
@@ -43,9 +47,11 @@ set(skip_code 77)
 add_executable(tk_tests main.cpp ${test_sources})
 target_compile_options(tk_tests PRIVATE -O0)
 target_link_libraries(tk_tests PRIVATE tk_test_support Catch2::Catch2 $<$<BOOL:${TK_WITH_TBB}>:TBB::tbb>)
-# Parsing these takes longer than compiling most test files. main.cpp configures Catch2 in its own way.
-target_precompile_headers(tk_tests PRIVATE support/catch.hpp <tk/tk.hpp> <complex> <functional> <thread>)
-set_property(SOURCE main.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+if(NOT TK_UNITY_TESTS)
+  # Parsing these takes longer than compiling most test files. main.cpp configures Catch2 in its own way.
+  target_precompile_headers(tk_tests PRIVATE support/catch.hpp <tk/tk.hpp> <complex> <functional> <thread>)
+  set_property(SOURCE main.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+endif()
 set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS TK_BUILT_ISAS="${built_isas}" TK_SKIP_CODE=${skip_code})
 
 set(run_tests ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:tk_tests>)

@@ -117,3 +117,9 @@ build() {
   say "Building ${2:-everything}; the first time takes a few minutes"
   cmake --build "build/$1" --target "${2:-all}" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
 }
+
+# run_tests PRESET [CTEST_ARGUMENT...]
+run_tests() {
+  say "Testing"
+  ctest --test-dir "build/$1" --parallel "$(nproc)" --output-on-failure --no-tests=error --timeout 900 "${@:2}"
+}

@@ -1,7 +1,7 @@
 #include "support/system.hpp"
 
 #if defined(_WIN32)
-#include <windows.h>
+#include <memoryapi.h>
 #elif !defined(__wasm__)
 #include <sys/mman.h>
 #include <unistd.h>
