@@ -8,6 +8,8 @@ project(tk VERSION ${version} DESCRIPTION "Tensor write kernels for the CPU" LAN
 option(TK_WITH_TBB "Run on oneTBB's threads when the host passes no executor" ON)
 option(TK_ENABLE_AVX2 "On x86-64, compile the kernels for AVX2 as well as for SSE2" ON)
 option(TK_ENABLE_AVX512 "Also compile the kernels for AVX-512" OFF)
+set(tk_dtypes bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float32 float64 complex64 complex128)
+set(TK_REDUCTION_DTYPES "${tk_dtypes}" CACHE STRING "The dtypes that reductions are built for")
 option(TK_INSTALL "Add tk's install rules" ${PROJECT_IS_TOP_LEVEL})
 
 # tk has no modules, and the scan for them needs a tool that not every Clang comes with.

@@ -1,37 +1,33 @@
-add_library(tk
-  ops/c_api.cpp
-  ops/checks.cpp
-  ops/copy.cpp
-  ops/describe.cpp
-  ops/fill.cpp
-  ops/gather.cpp
-  ops/index.cpp
-  ops/plan.cpp
-  ops/scatter.cpp
-  ops/scatter_nd.cpp
-  ops/stray_index.cpp
-  ops/value.cpp
-  schedule/axes.cpp
-  schedule/choose.cpp
-  schedule/copy.cpp
-  schedule/direct.cpp
-  schedule/grouped.cpp
-  schedule/hints.cpp
-  schedule/linearize.cpp
-  schedule/machine.cpp
-  schedule/partitioned.cpp
-  schedule/presorted.cpp
-  schedule/scratch.cpp
-  schedule/sort.cpp
-  schedule/staged.cpp
-  schedule/survey.cpp
-  schedule/targets.cpp
-  schedule/threads.cpp
-  schedule/tiling.cpp
-  dispatch/dispatch.cpp)
+file(GLOB sources CONFIGURE_DEPENDS
+  ops/*.cpp planner/*.cpp strategies/*.cpp passes/*.cpp runtime/*.cpp dispatch/*.cpp)
+file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cpp)
+
+# The dtypes that have reductions become a bit each, in the order of tk::DType.
+set(reduction_bits 0)
+foreach(dtype IN LISTS TK_REDUCTION_DTYPES)
+  list(FIND tk_dtypes ${dtype} bit)
+  if(bit EQUAL -1)
+    message(FATAL_ERROR "TK_REDUCTION_DTYPES has ${dtype}, which is none of: ${tk_dtypes}")
+  endif()
+  math(EXPR reduction_bits "${reduction_bits} | (1 << ${bit})")
+endforeach()
+
+# What all code that includes the headers of src must be compiled with. The sections let a linker drop what is unused.
+add_library(tk_internals INTERFACE)
+target_include_directories(tk_internals INTERFACE .)
+target_compile_definitions(tk_internals INTERFACE TK_REDUCTION_DTYPES=${reduction_bits})
+target_compile_options(tk_internals INTERFACE -ffunction-sections -fdata-sections)
+function(tk_use_internals target)
+  foreach(property INCLUDE_DIRECTORIES COMPILE_DEFINITIONS COMPILE_OPTIONS)
+    set_property(TARGET ${target} APPEND PROPERTY ${property} $<TARGET_PROPERTY:tk_internals,INTERFACE_${property}>)
+  endforeach()
+endfunction()
+
+add_library(tk ${sources})
+tk_use_internals(tk)
 add_library(tk::tk ALIAS tk)
 target_compile_features(tk PRIVATE cxx_std_20 INTERFACE cxx_std_17)
-target_include_directories(tk PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
+target_include_directories(tk PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_include_directories(tk SYSTEM PRIVATE ${TK_DLPACK_INCLUDE_DIR})
 set_target_properties(tk PROPERTIES
   OUTPUT_NAME tk_kernels
@@ -44,18 +40,18 @@ set_target_properties(tk PROPERTIES
 
 if(TK_WITH_TBB)
   target_link_libraries(tk PRIVATE TBB::tbb)
-  set_property(SOURCE schedule/threads.cpp APPEND PROPERTY COMPILE_DEFINITIONS TK_WITH_TBB)
+  set_property(SOURCE runtime/threads.cpp APPEND PROPERTY COMPILE_DEFINITIONS TK_WITH_TBB)
 endif()
 
 # The kernels, once per instruction set. Every function in such an object has a name of its own, xsimd's included, and
 # link-time optimisation is off: otherwise the linker could hand AVX2 code to a caller that runs anywhere.
 function(tk_add_kernels isa)
   set(target tk_kernels_${isa})
-  add_library(${target} OBJECT kernels/table.cpp)
+  add_library(${target} OBJECT ${kernel_sources})
   target_compile_features(${target} PRIVATE cxx_std_20)
-  target_include_directories(${target} PRIVATE .)
+  tk_use_internals(${target})
   target_include_directories(${target} SYSTEM PRIVATE ${TK_XSIMD_INCLUDE_DIR})
-  target_compile_definitions(${target} PRIVATE TK_ISA=${isa} TK_ISA_NAME="${isa}" xsimd=tk_xsimd_${isa})
+  target_compile_definitions(${target} PRIVATE TK_ISA=${isa} xsimd=tk_xsimd_${isa})
   # Optimised in every build type, so that library templates are inlined. The loops are vectorised by hand already, and
   # the compiler's vectoriser may fuse a complex product in spite of -ffp-contract=off.
   target_compile_options(${target} PRIVATE
@@ -66,7 +62,7 @@ function(tk_add_kernels isa)
     INTERPROCEDURAL_OPTIMIZATION OFF)
   target_sources(tk PRIVATE $<TARGET_OBJECTS:${target}>)
   string(TOUPPER TK_HAS_${isa} available)
-  set_property(SOURCE dispatch/dispatch.cpp APPEND PROPERTY COMPILE_DEFINITIONS ${available})
+  target_compile_definitions(tk_internals INTERFACE ${available})
   set_property(GLOBAL APPEND PROPERTY TK_KERNEL_TARGETS ${target})
 endfunction()
 

@@ -9,10 +9,10 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 # The reference and the generators, which the fuzzer shares. They do the tests' heavy work, so only they are optimised.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(tk_test_support STATIC ${support_sources})
-target_include_directories(tk_test_support PUBLIC . ../src)
+target_include_directories(tk_test_support PUBLIC .)
 target_include_directories(tk_test_support SYSTEM PUBLIC ${TK_DLPACK_INCLUDE_DIR})
 target_compile_options(tk_test_support PRIVATE -O1 -ffp-contract=off)
-target_link_libraries(tk_test_support PUBLIC tk::tk Eigen3::Eigen Threads::Threads)
+target_link_libraries(tk_test_support PUBLIC tk::tk tk_internals Eigen3::Eigen Threads::Threads)
 
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 string(REGEX MATCH "-fsanitize=" sanitized "${CMAKE_CXX_FLAGS}")
@@ -23,8 +23,8 @@ if(EMSCRIPTEN) # which is built without threads, and has one floating-point mode
   list(REMOVE_ITEM test_sources threads_test.cpp)
   set(filter ~[threads])
 endif()
-if(BUILD_SHARED_LIBS) # which hides the schedule's seam
-  list(REMOVE_ITEM test_sources loops_test.cpp small_machine_test.cpp strategies_test.cpp)
+if(BUILD_SHARED_LIBS) # which hides the engine's seam
+  list(REMOVE_ITEM test_sources loops_test.cpp strategies_test.cpp)
 endif()
 if(TK_WITH_TBB)
   find_package(TBB REQUIRED)

@@ -4,14 +4,13 @@ execute_process(COMMAND ${NM} --defined-only ${OBJECTS} OUTPUT_VARIABLE listing 
 
 string(LENGTH ${ISA} length)
 set(namespace 2tk7kernels${length}${ISA}) # tk::kernels::<ISA>, mangled
-set(table _ZN${namespace}5tableE)
-if(NOT listing MATCHES " [DR] ${table}\n")
-  message(FATAL_ERROR "tk::kernels::${ISA}::table is missing from ${OBJECTS}")
+if(NOT listing MATCHES " [DR] _ZN${namespace}12copy_kernelsE\n")
+  message(FATAL_ERROR "tk::kernels::${ISA}::copy_kernels is missing from ${OBJECTS}")
 endif()
 
 # An upper-case type, or i or u, marks a symbol that is visible outside its object.
 string(REGEX MATCHALL " [A-Ziu] [^\n]+|_GLOBAL__sub_I[^\n]*" leaks "${listing}")
-list(FILTER leaks EXCLUDE REGEX "^ [DR] ${table}$|^ [VWu] .*(${namespace}|tk_xsimd_${ISA})")
+list(FILTER leaks EXCLUDE REGEX "^ [DR] _ZN${namespace}|^ [VWu] .*(${namespace}|tk_xsimd_${ISA})")
 if(leaks)
   list(JOIN leaks "\n" leaks)
   message(FATAL_ERROR "The ${ISA} kernels leak these symbols (c++filt spells them out):\n${leaks}")

@@ -9,26 +9,10 @@
 #include "support/catch.hpp"
 #include "support/checks.hpp"
 #include "support/generate.hpp"
-#include "support/machine.hpp"
+#include "support/tuning.hpp"
 
 namespace tk::test {
 namespace {
-
-TEST_CASE("a mean of narrow rows counts past a byte") {
-  for (const Form form : {Form::broadcast, Form::elementwise}) {
-    for (std::int64_t width = 1; width <= 5; ++width) {
-      for (const std::int64_t count : {255, 256, 257, 1600}) {
-        const Recipe recipe{.shape = {3, width},
-                            .count = count,
-                            .pattern = count < 1000 ? Pattern::single : Pattern::skewed,
-                            .form = form,
-                            .reduce = Reduce::mean,
-                            .include_self = width % 2 == 0};
-        REQUIRE(Trial(make_call(recipe)).faults() == "");
-      }
-    }
-  }
-}
 
 TEST_CASE("rows of every width up to two cache lines take each update once") {
   for (std::int64_t width = 1; width <= 33; ++width) {
@@ -56,24 +40,24 @@ TEST_CASE("lines along the last axis, on both sides of being short") {
 }
 
 TEST_CASE("looking ahead for keys to prefetch stops at the end of the index") {
-  const ScopedMachine machine({.core_cache = 64, .shared_cache = 1 << 20, .task_bytes = 2048});
+  const Tuning tuning{.machine = {.first_cache = 64, .core_cache = 64, .shared_cache = 64, .task_bytes = 2048}};
   for (std::int64_t count = 254; count < 262; ++count) {
     for (const DType index_dtype : {i32, i64}) {
       for (const Op op : {Op::scatter, Op::scatter_reduce, Op::gather}) {
         const Recipe recipe{.op = op, .shape = {2, 600}, .dim = 1, .count = count, .index_dtype = index_dtype};
-        REQUIRE(faults_beside_guard_pages(make_call(recipe)) == "");
+        REQUIRE(faults_beside_guard_pages(make_call(recipe), &tuning) == "");
       }
     }
   }
 }
 
 TEST_CASE("one key out of order is noticed anywhere in a long run") {
-  const ScopedMachine machine({.core_cache = 1024, .shared_cache = 16384, .task_bytes = 512});
+  const Tuning tuning{.strategy = &strategies::presorted};
   for (const DType index_dtype : {i32, i64}) {
     for (std::int64_t position = 0; position < 40; ++position) {
       const Call call = make_call({.shape = {3}, .count = 600, .pattern = Pattern::sorted, .index_dtype = index_dtype});
       store(index_dtype, call.index.at({position + 41}), 2);
-      REQUIRE(Trial(call).faults({.max_threads = 1}) == "");
+      REQUIRE(Trial(call).faults({.max_threads = 1, .tuning = &tuning}) == "");
     }
   }
 }

@@ -39,11 +39,12 @@ typedef struct tk_options {
   int32_t mean_rounding;
   const tk_executor* executor;
   const tk_allocator* allocator;
+  size_t* scratch_query; /* if not null, the call only stores here the most scratch that it could take */
 } tk_options;
 
 /* tk_options options = TK_OPTIONS_INIT; */
 #define TK_OPTIONS_INIT \
-  { sizeof(tk_options), 0, 0, 0, NULL, NULL }
+  { sizeof(tk_options), 0, 0, 0, NULL, NULL, NULL }
 
 TK_API tk_status tk_fill(const DLTensor* self, const DLTensor* value, const tk_options* options);
 TK_API tk_status tk_copy(const DLTensor* dst, const DLTensor* src, const tk_options* options);

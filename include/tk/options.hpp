@@ -1,10 +1,15 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include <tk/host.h>
 
 namespace tk {
+
+namespace detail {
+struct Tuning;
+}
 
 using Executor = tk_executor;
 using Allocator = tk_allocator;
@@ -27,6 +32,10 @@ struct Options {
   MeanRounding mean_rounding = MeanRounding::floor;
   const Executor* executor = nullptr;    ///< null means oneTBB, in the caller's arena
   const Allocator* allocator = nullptr;  ///< null means the C++ heap
+  /// If not null, the call checks its arguments and stores here the most scratch that it could take, whatever the index
+  /// holds. It reads and writes no tensor, so their data may be null.
+  std::size_t* scratch_query = nullptr;
+  const detail::Tuning* tuning = nullptr;  ///< for tk's own tests; not part of the API
 };
 
 }  // namespace tk

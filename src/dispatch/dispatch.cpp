@@ -12,9 +12,6 @@
 namespace tk::dispatch {
 namespace {
 
-static_assert(static_cast<int>(DType::complex128) + 1 == kernels::dtype_count);
-static_assert(static_cast<int>(Reduce::amin) + 1 == kernels::reduction_count);
-
 #ifdef TK_HAS_AVX2
 /// Clang's __builtin_cpu_supports has known F16C only since version 19.
 bool has_f16c() {
@@ -29,7 +26,7 @@ bool has_f16c() {
 }  // namespace
 
 // xsimd 8's own detection is wrong, so this asks the compiler's runtime.
-const kernels::Table& best_table() noexcept {
+Isa detect_isa() noexcept {
 #ifdef TK_HAS_AVX2
   const char* const variable = std::getenv("TK_ISA");  // NOLINT(concurrency-mt-unsafe): read once
   const std::string_view cap = variable != nullptr ? variable : "";
@@ -38,15 +35,18 @@ const kernels::Table& best_table() noexcept {
 #ifdef TK_HAS_AVX512
     if (cap != "avx2" && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw")) {
-      return kernels::avx512::table;
+      return Isa::avx512;
     }
 #endif
-    return kernels::avx2::table;
+    return Isa::avx2;
   }
 #endif
-  return kernels::baseline::table;
+  return Isa::baseline;
 }
 
 }  // namespace tk::dispatch
 
-const char* tk::isa() noexcept { return dispatch::table().isa; }
+const char* tk::isa() noexcept {
+  constexpr const char* names[] = {"baseline", "avx2", "avx512"};
+  return names[static_cast<int>(dispatch::isa())];
+}

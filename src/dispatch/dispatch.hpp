@@ -1,32 +1,59 @@
-// From dtype, reduction and instruction set to a kernel.
+// From dtype, reduction and instruction set to a kernel. Each table is named in one inline function alone, so a program
+// that never calls that function does not link the table.
 #pragma once
 
 #include <bit>
-#include <cstddef>
+#include <cstdint>
 
 #include <tk/dtype.hpp>
 #include <tk/reduce.hpp>
 
-#include "kernels/table.hpp"
+#include "kernels/tables.hpp"
 
 namespace tk::dispatch {
 
-/// The kernels of the best instruction set that the build, the CPU and TK_ISA all allow.
-const kernels::Table& best_table() noexcept;
+enum class Isa { baseline, avx2, avx512 };
 
-inline const kernels::Table& table() noexcept {
-  static const kernels::Table& chosen = best_table();
+/// The best instruction set that the build, the CPU and TK_ISA all allow.
+Isa detect_isa() noexcept;
+
+inline Isa isa() noexcept {
+  static const Isa chosen = detect_isa();
   return chosen;
 }
 
-/// Null if `dtype` lacks the reduction. Both must be values of their enums.
-inline const kernels::Kernel* reducer(DType dtype, Reduce reduce, bool with_arg) noexcept {
-  const kernels::Reductions& reductions = table().reductions[static_cast<int>(dtype)];
-  return (with_arg ? reductions.with_arg : reductions.plain)[static_cast<int>(reduce)];
+// The table of that name for `isa()`.
+#if defined(TK_HAS_AVX512)
+#define TK_BEST_TABLE(name)                                                     \
+  (::tk::dispatch::isa() == ::tk::dispatch::Isa::avx512 ? kernels::avx512::name \
+   : ::tk::dispatch::isa() == ::tk::dispatch::Isa::avx2 ? kernels::avx2::name   \
+                                                        : kernels::baseline::name)
+#elif defined(TK_HAS_AVX2)
+#define TK_BEST_TABLE(name) \
+  (::tk::dispatch::isa() == ::tk::dispatch::Isa::avx2 ? kernels::avx2::name : kernels::baseline::name)
+#else
+#define TK_BEST_TABLE(name) kernels::baseline::name
+#endif
+
+/// The subscript of an element's width in the tables.
+inline int width_number(std::int64_t element_bytes) noexcept {
+  return std::countr_zero(static_cast<std::uint64_t>(element_bytes));
 }
 
-inline const kernels::Mover& mover(std::size_t element_bytes) noexcept {
-  return table().movers[std::countr_zero(element_bytes)];
+inline const kernels::CopyKernels& copy_kernels() noexcept { return TK_BEST_TABLE(copy_kernels); }
+inline const kernels::IndexKernels& index_kernels() noexcept { return TK_BEST_TABLE(index_kernels); }
+
+inline const kernels::Kernel& mover(std::int64_t element_bytes, bool gathers = false) noexcept {
+  const kernels::MoveKernels& table = TK_BEST_TABLE(move_kernels);
+  return (gathers ? table.gather : table.scatter)[width_number(element_bytes)];
+}
+
+/// Null if `dtype` lacks the reduction, or the build leaves it out. `reduce` must be a value of its enum.
+const kernels::Kernel* reducer(DType dtype, Reduce reduce, bool with_arg) noexcept;
+
+/// Whether the build option TK_REDUCTION_DTYPES leaves out the reductions of a dtype that could have them.
+constexpr bool is_left_out(DType dtype) noexcept {
+  return static_cast<int>(dtype) < kernels::dtype_count && ((TK_REDUCTION_DTYPES >> static_cast<int>(dtype)) & 1) == 0;
 }
 
 }  // namespace tk::dispatch

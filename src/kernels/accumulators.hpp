@@ -1,111 +1,126 @@
 // Dense accumulators for a reduction R: starting them, merging two sets, and writing the results to `self`.
 #pragma once
 
+#include <cassert>
 #include <cstddef>
-#include <type_traits>
 
-#include "kernels/access.hpp"
-#include "kernels/prefetch.hpp"
+#include "kernels/block.hpp"
 #include "kernels/reductions.hpp"
-#include "kernels/rows.hpp"
-#include "kernels/table.hpp"
 
 namespace tk::kernels::TK_ISA {
 
-/// Makes one long row of rows that follow each other in all the grids, or else long rows of the columns of narrow ones.
-template <class... Grids>
-void lengthen_rows(int64_t& rows, int64_t& width, Grids&... grids) {
-  if (((grids.row == width * grids.column) && ...)) {
-    width *= rows;
-    rows = 1;
-  } else if (width <= narrow_row && width < rows) {
-    const int64_t columns = width;
-    width = rows;
-    rows = columns;
-    ((grids = {grids.data, grids.column, grids.row}), ...);
+/// The start of one row of accumulators, and of what goes with it.
+struct DenseRow {
+  std::byte* accumulators;
+  std::byte* self;
+  const std::byte* counts;
+};
+
+[[gnu::always_inline]] inline DenseRow dense_row(const Block& block, int64_t plane, int64_t row) {
+  const auto start = [&](op::Operand operand) {
+    return block.data[operand] + (plane * block.planes.stride[operand] + row * block.destinations.stride[operand]);
+  };
+  return {start(op::target), start(op::values), start(op::counts)};
+}
+
+/// Calls step(Constant<lanes>, column) along a row: with vectors if the columns are contiguous, or else one by one.
+template <class R, class Step>
+[[gnu::always_inline]] inline void cover_dense_row(const Axis& columns, Step step) {
+  if (lanes_of < R >> 1 && columns.stride[op::target] == sizeof(typename R::Accumulator) &&
+      columns.stride[op::values] == sizeof(typename R::Element)) {
+    cover_row<lanes_of<R>>(columns.extent, step);
+  } else {
+    for (int64_t c = 0; c < columns.extent; ++c) step(Constant<1>{}, c);
   }
 }
 
 template <class R>
-void begin(Out values, In self, int64_t rows, int64_t width) {
-  lengthen_rows(rows, width, values, self);
-  for (int64_t r = 0; r < rows; ++r) {
-    begin_row<R>({at(values, r), values.column}, {at(self, r), self.column}, width, {address_of(values, r)});
-  }
-}
-
-/// Out of line, so that all reductions share the two that merge tallies.
-template <class R>
-[[gnu::noinline]] void merge_all(std::byte* into, const std::byte* later, int64_t count) {
+void begin(const Block& block, bool from_self) {
   using A = typename R::Accumulator;
-  combine_row<R, A>({into, sizeof(A)}, {later, sizeof(A)}, count);
-}
-
-template <class R>
-void merge(const Target& into, const Target& later, int64_t rows, int64_t width) {
-  using A = typename R::Accumulator;
-  std::byte* const values = into.values.data;
-  std::byte* const tallies = into.tallies.data;
-  const std::byte* const later_values = later.values.data;
-  const std::byte* const later_tallies = later.tallies.data;
-  const int64_t per_tally = into.tallies.column == 0 ? width : 1;
-  const int64_t tally_count = tallies == nullptr ? 0 : rows * width / per_tally;
-
-  // An accumulator that saw nothing holds the identity and can be merged blindly. A move has no identity.
-  if constexpr (!R::overwrites) merge_all<R>(values, later_values, rows * width);
-  merge_all<std::conditional_t<counts<R>, Sum<std::uint64_t>, Extreme<std::uint8_t, true>>>(tallies, later_tallies,
-                                                                                            tally_count);
-  if constexpr (R::overwrites) {
-    for (int64_t t = 0; t < tally_count; ++t) {
-      if (!load<bool>(later_tallies + t)) continue;
-      const int64_t offset = t * per_tally * int64_t{sizeof(A)};
-      merge_all<R>(values + offset, later_values + offset, per_tally);
+  const Axis columns = block.columns;
+  for (int64_t plane = 0; plane < block.planes.extent; ++plane) {
+    for (int64_t r = 0; r < block.destinations.extent; ++r) {
+      const DenseRow row = dense_row(block, plane, r);
+      cover_dense_row<R>(
+          columns, [&](auto lanes, int64_t c) __attribute__((always_inline)) {
+            const std::byte* const self = row.self + c * columns.stride[op::values];
+            store_narrowed<A, lanes()>(
+                row.accumulators + c * columns.stride[op::target],
+                from_self ? load_widened<typename R::Element, A, lanes()>(self) : Lanes<A, lanes()>(R::identity));
+          });
     }
   }
 }
 
-/// Adds the low bytes of counts, which lie in the cells, to the tallies.
 template <class R>
-void complete_counts(const Target& target, int64_t rows, int64_t width) {
-  static_assert(R::identity == 0, "the schedule starts such cells by clearing them");
-  const bool by_row = target.tallies.column == 0;
-  const int64_t low = (by_row ? width : 1) * int64_t{sizeof(typename R::Accumulator)};
-  const int64_t cell_bytes = by_row ? target.values.row : target.values.column;
-  if (cell_bytes == low) return;
-  const std::byte* const lows = target.values.data + low;
-  std::byte* const tallies = target.tallies.data;
-  for (int64_t cell = 0, cells = by_row ? rows : rows * width; cell < cells; ++cell)
-    add_to_tally<R>(tallies + cell * sizeof(typename R::Tally), load<std::uint8_t>(lows + cell * cell_bytes));
+void merge(std::byte* into, const std::byte* later, int64_t count) {
+  using A = typename R::Accumulator;
+  cover_row<lanes_of<R>>(count, [&](auto lanes, int64_t i) {
+    combine_into<R, lanes(), A>(into + i * int64_t{sizeof(A)}, later + i * int64_t{sizeof(A)});
+  });
 }
 
-/// Finishes elements that each have a tally. Those that nothing reached are written aside, since a branch on the
-/// tally would be a coin toss.
+/// Finishes elements that each have a count. A branch on it would be a coin toss, so those that nothing reached are
+/// worked out too, and then not kept.
 template <class R>
-void finish_elements(OutRow self, InRow values, InRow tallies, int64_t width, Rule rule) {
-  std::byte aside[sizeof(typename R::Element)];
-  for (int64_t c = 0; c < width; ++c) {
-    const int64_t arrivals = load<typename R::Tally>(tallies.data + c * tallies.stride);
-    const auto value = load<typename R::Accumulator>(values.data + c * values.stride);
-    std::byte* const choices[] = {aside, self.data + c * self.stride};
-    const int64_t count = arrivals + int64_t{rule.include_self || arrivals == 0};
-    store_narrowed<typename R::Element>(choices[arrivals != 0], R::finish(value, count, rule));
+[[gnu::always_inline]] inline void finish_elements(const DenseRow& row, const Axis& columns, Rule rule) {
+  using A = typename R::Accumulator;
+  using E = typename R::Element;
+  constexpr int lanes = lesser(lanes_of<R>, vector_bytes / sizeof(Count));
+  int64_t c = 0;
+  if constexpr (lanes > 1 && (!Finishes<R> || std::is_floating_point_v<A>)) {
+    const bool contiguous = columns.stride[op::target] == sizeof(A) && columns.stride[op::values] == sizeof(E) &&
+                            columns.stride[op::counts] == sizeof(Count);
+    for (const int64_t end = contiguous ? columns.extent - lanes : -1; c <= end; c += lanes) {
+      const std::byte* const counts = row.counts + c * int64_t{sizeof(Count)};
+      auto results = load_widened<A, A, lanes>(row.accumulators + c * int64_t{sizeof(A)});
+      if constexpr (Finishes<R>)
+        results = R::finish(results, load_divisors<decltype(results)>(counts, rule.include_self), rule);
+      std::byte narrowed[lanes * sizeof(E)];
+      store_narrowed<E, lanes>(narrowed, results);
+      copy_where<sizeof(E), lanes>(row.self + c * int64_t{sizeof(E)}, narrowed, counts);
+    }
+  }
+  std::byte aside[sizeof(E)];
+  for (; c < columns.extent; ++c) {
+    const int64_t arrivals = load<Count>(row.counts + c * columns.stride[op::counts]);
+    const auto accumulator = load<A>(row.accumulators + c * columns.stride[op::target]);
+    std::byte* const choices[] = {aside, row.self + c * columns.stride[op::values]};
+    store_narrowed<E>(choices[arrivals != 0], result_of<R>(accumulator, arrivals + int64_t{arrivals == 0}, rule));
   }
 }
 
 template <class R>
-void finish(Out self, const Target& from, int64_t rows, int64_t width, Rule rule) {
-  if constexpr (counts_in_cells<R>) complete_counts<R>(from, rows, width);
-  Out values = from.values;
-  Out tallies = from.tallies;
-  const bool tallied = tallies.data != nullptr;
-  lengthen_rows(rows, width, self, values, tallies);
-  for (int64_t r = 0; r < rows; ++r) {
-    const OutRow row{at(self, r), self.column};
-    const InRow accumulators{at(values, r), values.column};
-    if (tallies.column != 0) {
-      finish_elements<R>(row, accumulators, {at(tallies, r), tallies.column}, width, rule);
-    } else if (const int64_t arrivals = tallied ? load<typename R::Tally>(at(tallies, r)) : 1; arrivals != 0) {
-      finish_row<R>(row, accumulators, width, arrivals, rule);
+void finish(const Block& block, Rule rule) {
+  using A = typename R::Accumulator;
+  const bool counted = block.data[op::counts] != nullptr;
+  assert(counted || !Finishes<R>);
+  const Axis columns = block.columns;
+  const int64_t rows = block.destinations.extent;
+  for (int64_t plane = 0; plane < block.planes.extent; ++plane) {
+    if (columns.stride[op::counts] != 0) {
+      for (int64_t r = 0; r < rows; ++r) finish_elements<R>(dense_row(block, plane, r), columns, rule);
+      continue;
+    }
+    // The rows that something reached are listed first, which takes no branch.
+    constexpr int64_t batch = 64;
+    for (int64_t first = 0; first < rows; first += batch) {
+      int64_t reached[batch];
+      int64_t total = 0;
+      for (int64_t r = first; r < lesser(first + batch, rows); ++r) {
+        reached[total] = r;
+        total += int64_t{!counted || load<Count>(dense_row(block, plane, r).counts) != 0};
+      }
+      for (int64_t i = 0; i < total; ++i) {
+        const DenseRow row = dense_row(block, plane, reached[i]);
+        const int64_t arrivals = counted ? load<Count>(row.counts) : 1;
+        cover_dense_row<R>(
+            columns, [&](auto lanes, int64_t c) __attribute__((always_inline)) {
+              const auto sums = load_widened<A, A, lanes()>(row.accumulators + c * columns.stride[op::target]);
+              store_narrowed<typename R::Element, lanes()>(row.self + c * columns.stride[op::values],
+                                                           result_of<R>(sums, arrivals, rule));
+            });
+      }
     }
   }
 }

@@ -1,79 +1,128 @@
-// amax and amin that also note the winner's position. They work in place: the tallies are `arg`, which starts at -1.
+// amax and amin that also note the winner's position. They work on elements, never on wider accumulators, and an `arg`
+// of -1 says that no update has won yet.
 #pragma once
 
 #include <cstddef>
 
-#include "kernels/access.hpp"
+#include "kernels/block.hpp"
 #include "kernels/elements.hpp"
+#include "kernels/keys.hpp"
 #include "kernels/prefetch.hpp"
-#include "kernels/runs.hpp"
-#include "kernels/table.hpp"
+#include "kernels/segments.hpp"
 
 namespace tk::kernels::TK_ISA {
 
-/// The k-th of a group in random order wins once in k times.
+/// The k-th update of a destination, in random order, wins once in k times.
 inline constexpr int64_t long_group = 16;
 
 /// Lets the update at `position` challenge the holder of a destination. Who wins is a coin toss early in a group, so
 /// the outcome is selected and not branched on, unless `wins_are_rare`.
-template <class R>
+template <class R, bool wins_are_rare = false>
 [[gnu::always_inline]] inline void challenge(std::byte* holder, std::byte* arg, const std::byte* update,
-                                             int64_t position, bool include_self, bool wins_are_rare) {
+                                             int64_t position, bool include_self) {
   using A = typename R::Accumulator;
   using E = typename R::Element;
   const A old = load_widened<E, A>(holder);
   const A value = load_widened<E, A>(update);
+  if (wins_are_rare && R::beats(old, value) && (include_self || load<int64_t>(arg) >= 0)) [[likely]] {
+    return;
+  }
   const auto winner = load<int64_t>(arg);
   // NOLINTNEXTLINE(misc-redundant-expression,readability-implicit-bool-conversion)
   const bool wins = R::beats(value, old) | ((value != value) & (old == old)) | (!include_self & (winner < 0));
-  if (int{wins} < int{wins_are_rare}) return;
   const int64_t mask = -int64_t{wins};
+  using Bits = Unsigned<sizeof(E)>;
   store(arg, winner ^ ((winner ^ position) & mask));
-  store(holder, load<E>(holder + ((update - holder) & mask)));
+  store(holder, static_cast<Bits>(load<Bits>(holder) ^ ((load<Bits>(holder) ^ load<Bits>(update)) & mask)));
 }
 
-template <class R>
-bool update_with_arg(const Target& target, const Updates& from, Rule rule) {
-  const Target to = target;
-  const Updates updates = from;
-  const Keys& keys = updates.keys;
-  const bool wins_are_rare = updates.count / long_group > keys.size;
+template <class R, class Index, bool wins_are_rare>
+bool update_with_arg_as(const Block& block, const LoopOrder& order, bool include_self) {
+  const Axis inner = order.inner;
+  const Axis destinations = block.destinations;
+  const int64_t wrap = block.wrap;
+  const int64_t position_step = &order.inner == &block.updates ? 1 : 0;
   bool clean = true;
-  const auto visit = [&](int64_t r, int64_t c) __attribute__((always_inline)) {
-    int64_t key = key_at(keys, r, c);
-    if (resolve(key, keys)) {
-      challenge<R>(at(to.values, key, c), at(to.tallies, key, c), at(updates.src, r, c), r, rule.include_self,
-                   wins_are_rare);
-    } else {
-      clean = false;
-    }
-  };
-  if (updates.width == 1) {
-    for (int64_t r = 0; r < updates.count; ++r) visit(r, 0);
-  } else {
-    for (int64_t r = 0; r < updates.count; ++r) {
-      for (int64_t c = 0; c < updates.width; ++c) visit(r, c);
+  for (int64_t o = 0; o < order.outer.extent; ++o) {
+    for (int64_t m = 0; m < order.middle.extent; ++m) {
+      const auto start = [&](op::Operand operand) {
+        return block.data[operand] + (o * order.outer.stride[operand] + m * order.middle.stride[operand]);
+      };
+      const Keys keys{start(op::index), inner.stride[op::index], block.index_type};
+      std::byte* target = start(op::target);
+      std::byte* arg = start(op::arg);
+      const std::byte* value = start(op::values);
+      int64_t position = block.first_update + (position_step == 0 ? m : 0);
+      for (int64_t i = 0; i < inner.extent; ++i, position += position_step, target += inner.stride[op::target],
+                   arg += inner.stride[op::arg], value += inner.stride[op::values]) {
+        int64_t key = key_at<Index>(keys, i);
+        if (!in_range(key, destinations.extent) && !in_range(key = wrapped(key, wrap), destinations.extent))
+            [[unlikely]] {
+          clean = false;
+          continue;
+        }
+        challenge<R, wins_are_rare>(target + key * destinations.stride[op::target],
+                                    arg + key * destinations.stride[op::arg], value, position, include_self);
+      }
     }
   }
   return clean;
 }
 
 template <class R>
-bool reduce_runs_with_arg(const Target& target, const Runs& from, Rule rule) {
-  const Target to = target;
-  const Runs runs = from;
-  const auto& [keys, src, count, width] = runs.updates;
-  const RowPrefetcher reads(width, src.column, sizeof(typename R::Element));
-  for (int64_t i = 0; i < count; ++i) {
-    if (i + reads.ahead() < count) reads.whole(src, position_at(runs, i + reads.ahead()));
-    const int64_t key = key_at(keys, i);
-    const int64_t position = position_at(runs, i);
-    for (int64_t c = 0; c < width; ++c) {
-      challenge<R>(at(to.values, key, c), at(to.tallies, key, c), at(src, position, c), position, rule.include_self,
-                   false);
+bool update_with_arg(const Block& block, const LoopOrder& order, Rule rule, bool /*prefetching*/) {
+  assert(&order.outer != &block.updates);
+  const bool wins_are_rare = block.updates.extent / long_group > block.destinations.extent;
+  return with_any_index(block.index_type, [&]<class Index>(Index) {
+    return wins_are_rare ? update_with_arg_as<R, Index, true>(block, order, rule.include_self)
+                         : update_with_arg_as<R, Index, false>(block, order, rule.include_self);
+  });
+}
+
+/// The target holds the winners among some of the updates, with their positions in the place of the counts. Each
+/// challenges its element of `self`.
+template <class R>
+void finish_with_arg(const Block& block, Rule rule) {
+  for (int64_t plane = 0; plane < block.planes.extent; ++plane) {
+    for (int64_t row = 0; row < block.destinations.extent; ++row) {
+      for (int64_t c = 0; c < block.columns.extent; ++c) {
+        const auto at = [&](op::Operand operand) {
+          return block.data[operand] + (plane * block.planes.stride[operand] +
+                                        row * block.destinations.stride[operand] + c * block.columns.stride[operand]);
+        };
+        const auto position = load<int64_t>(at(op::counts));
+        if (position >= 0) challenge<R>(at(op::values), at(op::arg), at(op::target), position, rule.include_self);
+      }
     }
   }
-  return true;
+}
+
+template <class R>
+void reduce_segments_with_arg(const Block& from, const Segments& segments, Rule rule, const Hints& hints) {
+  const Block block = from;
+  const Axis& columns = block.columns;
+  const int64_t value_stride = block.updates.stride[op::values];
+  const int64_t row_bytes = columns.extent * int64_t{sizeof(typename R::Element)};
+  const int64_t ahead = rows_ahead(row_bytes);
+  for (int64_t plane = 0; plane < block.planes.extent; ++plane) {
+    const auto start = [&](op::Operand operand) { return block.data[operand] + plane * block.planes.stride[operand]; };
+    for (int64_t s = 0; s < segments.count; ++s) {
+      std::byte* const self = start(op::target) + segments.keys[s] * block.destinations.stride[op::target];
+      std::byte* const arg = start(op::arg) + segments.keys[s] * block.destinations.stride[op::arg];
+      for (int64_t i = segments.bounds[s]; i < segments.bounds[s + 1]; ++i) {
+        if (hints.prefetch_values) {
+          const int64_t later = row_of(segments.sources, lesser(i + ahead, segments.last_update));
+          prefetch_row(start(op::values) + later * value_stride, lesser(row_bytes, longest_prefetch));
+        }
+        const int64_t source = row_of(segments.sources, i);
+        const std::byte* const row = start(op::values) + source * value_stride;
+        for (int64_t c = 0; c < columns.extent; ++c) {
+          challenge<R>(self + c * columns.stride[op::target], arg + c * columns.stride[op::arg],
+                       row + c * columns.stride[op::values], source, rule.include_self);
+        }
+      }
+    }
+  }
 }
 
 }  // namespace tk::kernels::TK_ISA

@@ -35,6 +35,9 @@ inline constexpr int vector_bytes = 32;
 inline constexpr int vector_bytes = 16;
 #endif
 
+/// std::min is an inline function that the host may share.
+constexpr std::int64_t lesser(std::int64_t a, std::int64_t b) { return b < a ? b : a; }
+
 template <class T, int bytes = vector_bytes>
 using Batch = xsimd::batch<T, typename Arch<bytes>::type>;
 
@@ -84,17 +87,45 @@ template <class V>
   }
 }
 
-/// Eight bytes as the low half of a 16-byte batch, whose other lanes are zero.
-template <class V>
-[[gnu::always_inline]] inline V load_low_half(const std::byte* from) {
-  using Halves [[gnu::vector_size(16)]] = double;
-  return __builtin_bit_cast(typename V::register_type, Halves{load<double>(from), 0});
+/// The compiler's own vectors, which unlike xsimd's may have any length and convert between widths.
+template <class T, int lanes>
+struct VectorOf {
+  using type [[gnu::vector_size(lanes * sizeof(T))]] = T;
+};
+template <class T, int lanes>
+using Vector = typename VectorOf<T, lanes>::type;
+
+template <int bytes>
+using Unsigned = std::conditional_t<
+    bytes == 1, std::uint8_t,
+    std::conditional_t<bytes == 2, std::uint16_t, std::conditional_t<bytes == 4, std::uint32_t, std::uint64_t>>>;
+
+/// Up to eight bytes as the start of a 16-byte batch, whose other lanes are zero.
+template <class V, int bytes>
+[[gnu::always_inline]] inline V load_low(const std::byte* from) {
+  return __builtin_bit_cast(typename V::register_type, Vector<std::uint64_t, 2>{load<Unsigned<bytes>>(from), 0});
 }
 
+template <int bytes, class V>
+[[gnu::always_inline]] inline void store_low(std::byte* to, V value) {
+  using Words = Vector<std::uint64_t, 2>;
+  store(to, static_cast<Unsigned<bytes>>(__builtin_bit_cast(Words, typename V::register_type(value))[0]));
+}
+
+/// As many int32 as the floating-point batch V has lanes, each plus `addend`, and 1 in place of a sum of 0.
 template <class V>
-[[gnu::always_inline]] inline void store_low_half(std::byte* to, V value) {
-  using Halves [[gnu::vector_size(16)]] = double;
-  store(to, __builtin_bit_cast(Halves, typename V::register_type(value))[0]);
+[[gnu::always_inline]] inline V load_divisors(const std::byte* from, std::int32_t addend) {
+  using Lanes = Vector<typename V::value_type, V::size>;
+  const auto sums = load<Vector<std::int32_t, V::size>>(from) + addend;
+  return __builtin_bit_cast(typename V::register_type, __builtin_convertvector(sums - (sums == 0), Lanes));
+}
+
+/// Copies those of `lanes` elements of `bytes` each whose int32 condition is not 0. The others are written back.
+template <int bytes, int lanes>
+[[gnu::always_inline]] inline void copy_where(std::byte* to, const std::byte* from, const std::byte* conditions) {
+  using Bits = Vector<std::make_signed_t<Unsigned<bytes>>, lanes>;
+  const Bits kept = __builtin_convertvector(load<Vector<std::int32_t, lanes>>(conditions) == 0, Bits);
+  store(to, Bits((load<Bits>(to) & kept) | (load<Bits>(from) & ~kept)));
 }
 
 /// Stores around the caches, to an aligned address. `end_streaming` must follow before another thread reads.

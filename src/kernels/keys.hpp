@@ -1,48 +1,94 @@
 // Reading an index. All functions are static, as this header is compiled for every instruction set.
 #pragma once
 
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
-#include "kernels/table.hpp"
+#include "kernels/block.hpp"
 
 namespace tk::kernels {
 
+/// In place of an integer type, for a loop that is not worth compiling for each: it asks `Keys::type` every time.
+struct AnyIndex {};
+
+[[gnu::always_inline]] static inline bool is_common(IndexType type) {
+  return type == IndexType::int64 || type == IndexType::int32;
+}
+
+/// Calls `body` with a value of the integer type, which is int32 or int64.
+template <class Body>
+[[gnu::always_inline]] static inline auto with_common_index(IndexType type, Body body) {
+  assert(is_common(type));
+  return type == IndexType::int64 ? body(int64_t{}) : body(std::int32_t{});
+}
+
+/// The same, with an AnyIndex for the other types.
+template <class Body>
+[[gnu::always_inline]] static inline auto with_any_index(IndexType type, Body body) {
+  return is_common(type) ? with_common_index(type, body) : body(AnyIndex{});
+}
+
+/// The same, with each type as itself.
+template <class Body>
+[[gnu::always_inline]] static inline auto with_exact_index(IndexType type, Body body) {
+  if (is_common(type)) [[likely]] {
+    return with_common_index(type, body);
+  }
+  switch (type) {  // clang-format off
+    case IndexType::int8:   return body(std::int8_t{});
+    case IndexType::int16:  return body(std::int16_t{});
+    case IndexType::uint8:  return body(std::uint8_t{});
+    case IndexType::uint16: return body(std::uint16_t{});
+    default:                return body(std::uint32_t{});
+  }  // clang-format on
+}
+
 template <class Index>
-[[gnu::always_inline]] static inline int64_t load_index(const std::byte* from) {
+[[gnu::always_inline]] static inline int64_t load_key(const std::byte* from) {
   Index value;
   __builtin_memcpy(&value, from, sizeof(value));
-  return value;
+  return value;  // NOLINT(bugprone-signed-char-misuse): an int8 is a number
 }
 
-/// An element of the index as it was passed. Beside work on a row, the branch costs less than a loop for each type.
-[[gnu::always_inline]] static inline int64_t key_at(const Keys& keys, int64_t row, int64_t column = 0) {
-  const std::byte* const from = keys.data + (row * keys.row + column * keys.column);
-  return keys.wide ? load_index<int64_t>(from) : load_index<std::int32_t>(from);
+[[gnu::noinline, maybe_unused]] static int64_t load_key(const std::byte* from, IndexType type) {
+  return with_exact_index(type, [&]<class Index>(Index) { return load_key<Index>(from); });
 }
 
-/// Calls `body` with a value of the keys' integer type.
-template <class Body>
-[[gnu::always_inline]] static inline auto with_index_type(const Keys& keys, Body body) {
-  return keys.wide ? body(int64_t{}) : body(std::int32_t{});
-}
-
-[[gnu::always_inline]] static inline bool in_range(int64_t key, const Keys& keys) {
-  return static_cast<std::uint64_t>(key) < static_cast<std::uint64_t>(keys.size);
-}
-
-/// Wraps `key` if it is negative, and returns false if it is a stray.
-[[gnu::always_inline]] static inline bool resolve(int64_t& key, const Keys& keys) {
-  if (in_range(key, keys)) [[likely]] {
-    return true;
+/// Key `i` as it was passed.
+template <class Index = AnyIndex>
+[[gnu::always_inline]] static inline int64_t key_at(const Keys& keys, int64_t i) {
+  const std::byte* const from = keys.data + i * keys.stride;
+  if constexpr (std::is_same_v<Index, AnyIndex>) {
+    return load_key(from, keys.type);
+  } else {
+    return load_key<Index>(from);
   }
-  key += key < 0 ? keys.wrap : 0;
-  return in_range(key, keys);
 }
+
+/// The same for int32 or int64. Beside the work on a row, the branch costs less than a loop for each type.
+[[gnu::always_inline]] static inline int64_t common_key_at(const Keys& keys, int64_t i) {
+  return keys.type == IndexType::int32 ? key_at<std::int32_t>(keys, i) : key_at<int64_t>(keys, i);
+}
+
+/// The first line of a block's index.
+[[gnu::always_inline]] static inline Keys keys_of(const Block& block) {
+  return {block.data[op::index], block.updates.stride[op::index], block.index_type, block.destinations.extent,
+          block.wrap};
+}
+
+[[gnu::always_inline]] static inline bool in_range(int64_t key, int64_t size) {
+  return static_cast<std::uint64_t>(key) < static_cast<std::uint64_t>(size);
+}
+
+/// Without a branch, since the signs may be random.
+[[gnu::always_inline]] static inline int64_t wrapped(int64_t key, int64_t wrap) { return key + ((key >> 63) & wrap); }
 
 /// Steps a pointer where the compiler cannot see it. It would keep one for each unrolled step, and run out of
 /// registers.
-[[gnu::always_inline]] static inline void advance(const std::byte*& pointer, int64_t stride) {
+template <class Byte>
+[[gnu::always_inline]] static inline void advance(Byte*& pointer, int64_t stride) {
   pointer += stride;
   asm("" : "+r"(pointer));
 }
@@ -52,59 +98,66 @@ template <class Body>
 /// there.
 inline constexpr int64_t key_group = 4;
 
-/// With fewer keys, a line does not repay the start of a loop that takes them in groups.
-inline constexpr int64_t short_line = 24;
+/// Where one key is negative or out of range, more are likely to follow, so this many then go one by one.
+inline constexpr int64_t careful_keys = 512;
 
-/// Goes down the first column: body(row, keys...) gets the resolved keys of one row or of `key_group` rows.
-/// Strays are skipped, and then it returns false. If they are known to be `contiguous`, that saves a register.
-template <class Index, bool contiguous = false, class Body>
-[[gnu::always_inline]] static inline bool for_each_key_group(Keys keys, int64_t count, Body body) {
-  if constexpr (contiguous) keys.row = sizeof(Index);
+/// Calls take(address, left, keys...) with `key_group` keys or with one, wrapped and in range; the first is at
+/// `address`, and `left` counts from it to the end. Calls skip() for a key that is out of range, and then returns
+/// false.
+template <class Index, class Take, class Skip>
+[[gnu::always_inline]] static inline bool walk_keys(Keys keys, int64_t count, Take take, Skip skip) {
   bool clean = true;
-  for (int64_t row = 0; row < count;) {
-    for (; row + key_group <= count; row += key_group) {
-      const std::byte* index = keys.data + row * keys.row;
+  for (int64_t left = count;;) {
+    for (; left >= key_group; left -= key_group, keys.data += key_group * keys.stride) {
       int64_t a = 0, b = 0, c = 0, d = 0;  // NOLINT(readability-isolate-declaration)
-      const auto take = [&](int64_t& key) {
-        key = load_index<Index>(index);
-        contiguous ? void(index += sizeof(Index)) : advance(index, keys.row);
+      const auto read = [&](int64_t & key, int64_t i) __attribute__((always_inline)) {
+        key = key_at<Index>(keys, i);
         asm volatile("");  // four predicted branches, and not a chain of maxima before one
-        return __builtin_expect(in_range(key, keys), true);
+        return __builtin_expect(in_range(key, keys.size), true);
       };
-      if (!take(a) || !take(b) || !take(c) || !take(d)) break;
-      body(row, a, b, c, d);
+      if (!read(a, 0) || !read(b, 1) || !read(c, 2) || !read(d, 3)) break;
+      take(keys.data, left, a, b, c, d);
     }
-    // Where one key is negative or a stray, more are likely to follow.
-    for (const int64_t end = count - row < 4 * key_group ? count : row + 4 * key_group; row < end; ++row) {
-      int64_t key = load_index<Index>(keys.data + row * keys.row);
-      key += key < 0 ? keys.wrap : 0;
-      if (in_range(key, keys)) {
-        body(row, key);
+    if (left == 0) return clean;
+    for (const int64_t rest = left > careful_keys ? left - careful_keys : 0; left > rest; --left) {
+      if (const int64_t key = wrapped(key_at<Index>(keys, 0), keys.wrap); in_range(key, keys.size)) [[likely]] {
+        take(keys.data, left, key);
       } else {
+        skip();
         clean = false;
       }
+      keys.data += keys.stride;
     }
+    if (left == 0) return clean;
   }
-  return clean;
 }
 
-/// The same, one by one: body(row, key).
+/// The same for a body(position of the first, keys...).
+template <class Index, class Body>
+[[gnu::always_inline]] static inline bool for_each_key_group(const Keys& keys, int64_t count, Body body) {
+  return walk_keys<Index>(
+      keys, count,
+      [&](const std::byte* /*address*/, int64_t left, auto... key)
+          __attribute__((always_inline)) { body(count - left, key...); },
+      [] {});
+}
+
+/// The same, one by one: body(position, key).
 template <class Index, class Body>
 [[gnu::always_inline]] static inline bool for_each_key(const Keys& keys, int64_t count, Body body) {
   return for_each_key_group<Index>(
-      keys, count, [&](int64_t row, auto... key) __attribute__((always_inline)) { (body(row++, key), ...); });
+      keys, count, [&](int64_t position, auto... key) __attribute__((always_inline)) { (body(position++, key), ...); });
 }
 
-/// One pass of a counting sort: place(slot, row, key) for each key, where the slots of a digit, `digit_of(key)`, count
-/// up from its cursor. The slots of a group are taken before its first is written, for the reason above.
-template <class Index, class Cursor, class DigitOf, class Place>
-[[gnu::always_inline]] static inline void distribute(const Keys& keys, int64_t count, Cursor* cursors, DigitOf digit_of,
-                                                     Place place) {
-  for_each_key_group<Index>(
-      keys, count, [&](int64_t row, auto... key) __attribute__((always_inline)) {
-        const Cursor slots[] = {cursors[digit_of(key)]++...};
+/// One pass of a counting sort: place(slot, position, key) for each key, where take_slot(key) says where it goes.
+/// The slots of a group are taken before its first is written, for the reason above.
+template <class Index, class TakeSlot, class Place>
+[[gnu::always_inline]] static inline bool distribute(const Keys& keys, int64_t count, TakeSlot take_slot, Place place) {
+  return for_each_key_group<Index>(
+      keys, count, [&](int64_t first, auto... key) __attribute__((always_inline)) {
+        const int64_t slots[] = {take_slot(key)...};
         int i = 0;
-        ((place(slots[i], row + i, key), ++i), ...);
+        ((place(slots[i], first + i, key), ++i), ...);
       });
 }
 

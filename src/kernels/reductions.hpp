@@ -5,30 +5,31 @@
 #include <limits>
 #include <type_traits>
 
+#include "kernels/block.hpp"
 #include "kernels/elements.hpp"
-#include "kernels/table.hpp"
 
 namespace tk::kernels::TK_ISA {
 
-/// What a reduction of T is unless it says otherwise.
+/// What a reduction of T is unless it says otherwise. Each adds a `name`, an `identity` and `combine`, and if its
+/// result is not simply the accumulator, `finish(accumulator, count, rule)`.
 template <class T>
 struct Reduction {
   using Element = T;
   using Accumulator = Widened<T>;
-  using Tally = bool;  ///< whether anything arrived; int64_t counts the arrivals
-  static constexpr bool associative = std::is_integral_v<T>;
-  static constexpr bool overwrites = false;
-
-  template <class V>
-  static V finish(V accumulator, int64_t /*count*/, Rule /*rule*/) {
-    return accumulator;
-  }
+  /// If not void, the reduction that gives the same on the real and the imaginary parts, taken as columns.
+  using ByComponent = void;
+  /// Whether `combine` also merges partial results, to the serial loop's very bits.
+  static constexpr bool associative = false;
+  static constexpr bool takes_weights = false;
 };
 
 /// Integers are unsigned here, so that they wrap.
 template <class T>
 struct Sum : Reduction<T> {
-  static constexpr Widened<T> identity = 0;
+  static constexpr const char* name = "sum";
+  static constexpr bool associative = std::is_integral_v<T>;
+  static constexpr bool takes_weights = std::is_floating_point_v<Widened<T>>;
+  static constexpr Widened<T> identity = {};
 
   template <class V>
   static V combine(V accumulator, V update) {
@@ -38,6 +39,8 @@ struct Sum : Reduction<T> {
 
 template <class T>
 struct Prod : Reduction<T> {
+  static constexpr const char* name = "prod";
+  static constexpr bool associative = std::is_integral_v<T>;
   static constexpr Widened<T> identity = 1;
 
   template <class V>
@@ -56,6 +59,7 @@ struct Prod : Reduction<T> {
 
 template <class T>
 struct Prod<Complex<T>> : Reduction<Complex<T>> {
+  static constexpr const char* name = "prod";
   static constexpr Complex<T> identity = {1, 0};
 
   static Complex<T> combine(Complex<T> a, Complex<T> b) {
@@ -64,25 +68,36 @@ struct Prod<Complex<T>> : Reduction<Complex<T>> {
 };
 
 template <class T>
-struct Mean : Reduction<T> {
+struct Mean : Sum<T> {
   using Accumulator = std::conditional_t<std::is_integral_v<T>, Int128, Widened<T>>;
-  using Tally = int64_t;
-  static constexpr Accumulator identity = 0;
+  static constexpr const char* name = "mean";
+  static constexpr Accumulator identity = {};
 
   template <class V>
-  static V combine(V accumulator, V update) {
-    return accumulator + update;
-  }
-
-  template <class V>
-  static V finish(V sum, int64_t count, Rule rule) {
+  static V finish(V sum, V count, Rule rule) {
     if constexpr (std::is_integral_v<T>) {
       const auto narrow = static_cast<int64_t>(sum);
-      const Int128 quotient = narrow == sum ? narrow / count : sum / count;  // the wide division is a library call
+      // The wide division is a library call.
+      const Int128 quotient = narrow == sum ? narrow / static_cast<int64_t>(count) : sum / count;
       return quotient - (!rule.truncate && quotient * count > sum);
     } else {
-      return divide(sum, V(static_cast<Accumulator>(count)));
+      return divide(sum, count);
     }
+  }
+};
+
+template <class T>
+struct ComplexSum : Sum<Complex<T>> {
+  using ByComponent = Sum<T>;
+};
+
+template <class T>
+struct ComplexMean : Sum<Complex<T>> {
+  using ByComponent = Mean<T>;
+  static constexpr const char* name = "mean";
+
+  static Complex<T> finish(Complex<T> sum, Complex<T> count, Rule /*rule*/) {
+    return {sum.real / count.real, sum.imag / count.real};
   }
 };
 
@@ -90,6 +105,7 @@ struct Mean : Reduction<T> {
 template <class T, bool highest>
 struct Extreme : Reduction<T> {
   using Limits = std::numeric_limits<Widened<T>>;
+  static constexpr const char* name = highest ? "amax" : "amin";
   static constexpr bool associative = true;
   static constexpr Widened<T> identity = Limits::has_infinity ? (highest ? -Limits::infinity() : Limits::infinity())
                                                               : (highest ? Limits::min() : Limits::max());
@@ -120,8 +136,6 @@ struct Extreme : Reduction<T> {
 /// A plain scatter, of any bits that are as wide as T.
 template <class T>
 struct Last : Reduction<T> {
-  static constexpr bool associative = true;
-  static constexpr bool overwrites = true;
   static constexpr T identity = {};
 
   template <class V>
@@ -129,5 +143,34 @@ struct Last : Reduction<T> {
     return update;
   }
 };
+
+template <class R>
+inline constexpr int lanes_of = widest_lanes<typename R::Element, typename R::Accumulator>;
+
+// clang-format off
+template <class R>
+concept Finishes = requires(typename R::Accumulator value) { R::finish(value, value, Rule{}); };
+// clang-format on
+
+/// Combines `lanes` contiguous elements into their accumulators.
+template <class R, int lanes = 1, class From = typename R::Element>
+[[gnu::always_inline]] inline void combine_into(std::byte* to, const std::byte* from) {
+  using A = typename R::Accumulator;
+  store_narrowed<A, lanes>(to, R::combine(load_widened<A, A, lanes>(to), load_widened<From, A, lanes>(from)));
+}
+
+/// The result of accumulators that have each seen `arrivals` updates, at least one.
+template <class R, class V>
+[[gnu::always_inline]] inline V result_of(V accumulator, [[maybe_unused]] int64_t arrivals,
+                                          [[maybe_unused]] Rule rule) {
+  using A = typename R::Accumulator;
+  if constexpr (!Finishes<R>) {
+    return accumulator;
+  } else if constexpr (std::is_class_v<A>) {
+    return R::finish(accumulator, A{static_cast<decltype(A::real)>(arrivals + int64_t{rule.include_self}), 0}, rule);
+  } else {
+    return R::finish(accumulator, V(static_cast<A>(arrivals + int64_t{rule.include_self})), rule);
+  }
+}
 
 }  // namespace tk::kernels::TK_ISA

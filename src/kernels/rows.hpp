@@ -1,133 +1,72 @@
-// The three steps of a reduction R on one row: begin, combine, finish. Strided rows go element by element.
+// Updates of whole rows, whose keys have been turned into offsets.
 #pragma once
 
 #include <cstddef>
 #include <type_traits>
 
-#include "kernels/access.hpp"
-#include "kernels/elements.hpp"
+#include "kernels/block.hpp"
 #include "kernels/prefetch.hpp"
-#include "kernels/table.hpp"
+#include "kernels/reductions.hpp"
 
 namespace tk::kernels::TK_ISA {
 
-template <class Byte>
-struct Row {
-  Byte* data;
-  int64_t stride;
-};
-using InRow = Row<const std::byte>;
-using OutRow = Row<std::byte>;
+/// A `fixed_width` other than 0 promises that the rows have that many elements.
+template <class R, int64_t fixed_width = 0>
+[[gnu::noinline]] void update_contiguous_rows(const Rows& rows) {
+  constexpr int64_t to_size = sizeof(typename R::Accumulator);
+  constexpr int64_t from_size = sizeof(typename R::Element);
+  const int64_t width = fixed_width != 0 ? fixed_width : rows.width;
+  for_each_row(
+      rows, width * to_size,
+      width * from_size, [&](std::byte * to, const std::byte* from) __attribute__((always_inline)) {
+        cover_row<lanes_of<R>>(
+            width, [&](auto lanes, int64_t c) __attribute__((always_inline)) {
+              combine_into<R, lanes()>(to + c * to_size, from + c * from_size);
+            });
+      });
+}
 
-/// Covers a row of To and a row of From with ever narrower batches of Lane, then single lanes. `step` is given a value
-/// of the batch's type and the two addresses. `each_line` is given the first column of each whole cache line of lanes.
-template <class Lane, class To, class From, int bytes = cache_line, class Step, class EachLine>
-[[gnu::always_inline]] inline void for_each_batch(OutRow to, InRow from, int64_t width, Step step, EachLine each_line,
-                                                  int64_t c = 0) {
-  if constexpr (has_lanes<Lane> && bytes >= 16) {
-    using V = Batch<Lane, lesser(bytes, vector_bytes)>;
-    constexpr int64_t lanes = bytes / sizeof(Lane);
-    const auto cover = [&] {
+/// Any strides. It goes down four columns at a time, so that each of them is a stream and they share the offsets.
+template <class R>
+[[gnu::noinline]] void update_strided_rows(const Rows& rows) {
+  constexpr int64_t group = 4;
+  const int64_t to_stride = rows.to.stride;
+  const int64_t from_stride = rows.from.stride;
+  Rows part = rows;
+  int64_t left = rows.width;
+  for (; left >= group; left -= group, part.to.data += group * to_stride, part.from.data += group * from_stride) {
+    for_each_row(
+        part, 1, 1, [&](std::byte * to, const std::byte* from) __attribute__((always_inline)) {
 #pragma GCC unroll 4
-      for (int64_t i = 0; i < lanes; i += V::size)
-        step(V{}, to.data + (c + i) * sizeof(To), from.data + (c + i) * sizeof(From));
-      c += lanes;
-    };
-    if (to.stride == sizeof(To) && from.stride == sizeof(From)) {
-      if constexpr (bytes == cache_line) {
-        while (c + lanes <= width) {
-          each_line(c);
-          cover();
-        }
-      } else if (c + lanes <= width) {
-        cover();
-      }
-      if (c == width) return;
+          for (int64_t c = 0; c < group; ++c) combine_into<R>(to + c * to_stride, from + c * from_stride);
+        });
+  }
+  for (; left > 0; --left, part.to.data += to_stride, part.from.data += from_stride)
+    for_each_row(part, 1, 1, [](std::byte* to, const std::byte* from) { combine_into<R>(to, from); });
+}
+
+template <class R>
+void update_rows(const Rows& rows) {
+  using E = typename R::Element;
+  if (rows.width == 1 || rows.to.stride != sizeof(typename R::Accumulator) || rows.from.stride != sizeof(E))
+    return update_strided_rows<R>(rows);
+  if constexpr (!std::is_void_v<typename R::ByComponent>) {
+    Rows parts = rows;
+    parts.width *= 2;
+    parts.to.stride = parts.from.stride = sizeof(E) / 2;
+    return update_rows<typename R::ByComponent>(parts);
+  } else {
+    if constexpr (std::is_same_v<E, float>) {
+      switch (rows.width) {  // clang-format off
+        case 2:  return update_contiguous_rows<R, 2>(rows);  // points and colours
+        case 3:  return update_contiguous_rows<R, 3>(rows);
+        case 4:  return update_contiguous_rows<R, 4>(rows);
+        case 8:  return update_contiguous_rows<R, 8>(rows);
+        case 16: return update_contiguous_rows<R, 16>(rows);
+        default: break;
+      }  // clang-format on
     }
-    for_each_batch<Lane, To, From, bytes / 2>(to, from, width, step, each_line, c);
-  } else {
-    for (; c < width; ++c) step(Lane{}, to.data + c * to.stride, from.data + c * from.stride);
-  }
-}
-
-/// A row of T that will be needed soon. It is asked for line by line during the work on another: in one burst, the
-/// requests would wait for room while nothing else is done.
-template <class T>
-struct Upcoming {
-  std::uintptr_t address;
-
-  [[gnu::always_inline]] void operator()(int64_t column) const { prefetch(address + column * sizeof(T)); }
-  /// The lines that a whole-line step may have missed.
-  [[gnu::always_inline]] void ends(int64_t width) const {
-    (*this)(0);
-    (*this)(width - 1);
-  }
-};
-
-struct NothingUpcoming {
-  void operator()(int64_t /*column*/) const {}
-  void ends(int64_t /*width*/) const {}
-};
-
-/// Starts accumulators from `self`, or from the identity if that is null.
-template <class R>
-[[gnu::noinline]] void begin_row(OutRow values, InRow self, int64_t width, Upcoming<typename R::Element> upcoming) {
-  using A = typename R::Accumulator;
-  using E = typename R::Element;
-  upcoming.ends(width);
-  if (self.data == nullptr) {
-    for_each_batch<A, A, A>(
-        values, {values.data, values.stride}, width,
-        []<class V>(V, std::byte* to, const std::byte*) { store(to, V(R::identity)); }, upcoming);
-  } else {
-    for_each_batch<A, A, E>(
-        values, self, width,
-        []<class V>(V, std::byte* to, const std::byte* from) { store(to, load_widened<E, V>(from)); }, upcoming);
-  }
-}
-
-/// `updates` are elements, or the accumulators of a later part of the work.
-template <class R, class From = typename R::Element, class Next = NothingUpcoming>
-[[gnu::always_inline]] inline void combine_row(OutRow values, InRow updates, int64_t width, Next upcoming = {}) {
-  using A = typename R::Accumulator;
-  upcoming.ends(width);
-  for_each_batch<A, A, From>(
-      values, updates, width,
-      []<class V>(V, std::byte* to, const std::byte* from) {
-        store(to, R::combine(load<V>(to), load_widened<From, V>(from)));
-      },
-      upcoming);
-}
-
-/// `arrivals` does not count `self`.
-template <class R>
-[[gnu::noinline]] void finish_row(OutRow self, InRow values, int64_t width, int64_t arrivals, Rule rule) {
-  using A = typename R::Accumulator;
-  using E = typename R::Element;
-  const int64_t count = arrivals + int64_t{rule.include_self};
-  for_each_batch<A, E, A>(
-      self, values, width,
-      [=]<class V>(V, std::byte* to, const std::byte* from) {
-        store_narrowed<E>(to, R::finish(load<V>(from), count, rule));
-      },
-      NothingUpcoming{});
-}
-
-template <class R>
-inline constexpr bool counts = !std::is_same_v<typename R::Tally, bool>;
-
-template <class R>
-inline constexpr bool counts_in_cells = counts<R> && !R::associative;  // so merging need not know of them
-
-template <class R>
-inline constexpr bool works_in_place = std::is_same_v<typename R::Element, typename R::Accumulator> && !counts<R>;
-
-template <class R>
-[[gnu::always_inline]] inline void add_to_tally(std::byte* tally, int64_t arrivals) {
-  if constexpr (counts<R>) {
-    store(tally, load<int64_t>(tally) + arrivals);
-  } else {
-    store(tally, true);
+    return update_contiguous_rows<R>(rows);
   }
 }
 

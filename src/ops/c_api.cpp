@@ -10,6 +10,7 @@
 
 #include "ops/checks.hpp"
 #include "ops/plan.hpp"
+#include "ops/value.hpp"
 
 namespace {
 
@@ -53,8 +54,12 @@ bool read_options(const Checks& check, const tk_options* given, tk::Options& opt
   }
   tk_options from{};
   std::memcpy(&from, bytes, known);
-  options = {from.max_threads, tk::IndexPolicy{from.index_policy}, tk::MeanRounding{from.mean_rounding}, from.executor,
-             from.allocator};
+  options = {from.max_threads,
+             tk::IndexPolicy{from.index_policy},
+             tk::MeanRounding{from.mean_rounding},
+             from.executor,
+             from.allocator,
+             from.scratch_query};
   return true;
 }
 
@@ -76,13 +81,14 @@ tk_status call(const char* op, const tk_options* c_options, const DLTensor* c_va
     const Checks check(op, status);
     const tk::TensorView value_view = view(c_value);
     tk::ops::Tensor value("value", value_view);
-    if (!check.tensor(value)) return status;
+    if (!check.options(options) || !check.tensor(value)) return status;
     if (std::any_of(value.shape.begin(), value.shape.end(), [](int64_t extent) { return extent != 1; })) {
       check.fail(StatusCode::invalid_argument, "value must be one element, not of shape %s",
                  tk::ops::Text(value.shape).c_str());
       return status;
     }
-    return body(options, tk::Scalar(value.data(), value.dtype));
+    constexpr tk::ops::Value zero{};  // stands in where a scratch query has no data
+    return body(options, tk::Scalar(value.data() != nullptr ? value.data() : zero.bytes, value.dtype));
   });
 }
 

@@ -10,8 +10,6 @@
 #include <numeric>
 #include <utility>
 
-#include "dispatch/dispatch.hpp"
-
 namespace tk::ops {
 
 using enum StatusCode;
@@ -55,6 +53,8 @@ bool Checks::fail(StatusCode code, const char* format, ...) const {
 }
 
 bool Checks::chosen_options(const Options& options) const {
+  needs_data_ = options.scratch_query == nullptr;
+  if (!needs_data_) *options.scratch_query = 0;
   if (options.max_threads < 0) return fail(invalid_argument, "max_threads = %d is negative", options.max_threads);
   if (!up_to(options.index_policy, IndexPolicy::trusted)) {
     return fail(invalid_argument, "index_policy = %d is unknown", static_cast<int>(options.index_policy));
@@ -108,7 +108,7 @@ bool Checks::measure(Tensor& tensor) const {
   tensor.elements = std::reduce(tensor.shape.begin(), tensor.shape.end(), int64_t{1}, std::multiplies());
 
   const auto address = reinterpret_cast<std::uintptr_t>(tensor.data());
-  if (address == 0)
+  if (address == 0 && needs_data_)
     return fail(invalid_argument, "%s has null data and the shape %s", name, Text(tensor.shape).c_str());
   if ((address & (alignment_of(tensor.dtype) - 1)) != 0) {
     return fail(invalid_argument, "%s at %p is not aligned to %zu bytes", name, tensor.view.data(),
@@ -124,8 +124,10 @@ bool Checks::measure(Tensor& tensor) const {
   }
   int64_t length = 0;
   overflow |= __builtin_sub_overflow(above, below, &length);
-  overflow |= __builtin_add_overflow(address, below, &tensor.span.begin);
-  overflow |= __builtin_add_overflow(address, above, &tensor.span.end);
+  if (address != 0) {  // without one, it shares no other tensor's memory
+    overflow |= __builtin_add_overflow(address, below, &tensor.span.begin);
+    overflow |= __builtin_add_overflow(address, above, &tensor.span.end);
+  }
   return !overflow || fail(invalid_argument, "the offsets of %s overflow 64 bits: shape %s, strides %s", name,
                            Text(tensor.shape).c_str(), Text(strides).c_str());
 }
@@ -150,15 +152,6 @@ bool may_overlap_itself(const Tensor& tensor, bool ignoring_broadcast) {
 bool Checks::strides_keep_apart(const Tensor& tensor) const {
   return !may_overlap_itself(tensor) || fail(overlap, "%s may overlap itself: shape %s, strides %s", tensor.name,
                                              Text(tensor.shape).c_str(), Text(tensor.view.strides()).c_str());
-}
-
-bool Checks::reduction(const Argument& self, Reduce reduce, bool with_arg) const {
-  static constexpr std::array<const char*, kernels::reduction_count> names = {"sum", "prod", "mean", "amax", "amin"};
-  const auto number = static_cast<std::uint32_t>(reduce);
-  if (number >= names.size()) return fail(invalid_argument, "reduce = %d is unknown", static_cast<int>(reduce));
-  return dispatch::reducer(self.dtype, reduce, with_arg) != nullptr ||
-         fail(unsupported, "there is no %s%s of %s", names[number], with_arg ? " with an arg" : "",
-              name_of(self.dtype));
 }
 
 bool Checks::vector(const Argument& index) const {

@@ -100,12 +100,16 @@ class Checks {
  public:
   Checks(const char* op, Status& status) : op_(op), status_(status) {}
 
+  [[nodiscard]] const char* op() const { return op_; }
+
   /// Always false.
   [[gnu::cold, gnu::format(printf, 3, 4)]] bool fail(StatusCode code, const char* format, ...) const;
 
+  /// It comes first. For a scratch query it starts the answer at 0, and lets the tensors after it have null data.
   [[nodiscard]] bool options(const Options& options) const {
     return (options.max_threads == 0 && options.index_policy == IndexPolicy{} &&
-            options.mean_rounding == MeanRounding{} && options.executor == nullptr && options.allocator == nullptr) ||
+            options.mean_rounding == MeanRounding{} && options.executor == nullptr && options.allocator == nullptr &&
+            options.scratch_query == nullptr) ||
            chosen_options(options);
   }
   /// A dtype and a shape whose extents may be unknown.
@@ -144,6 +148,7 @@ class Checks {
 
   const char* op_;
   Status& status_;
+  mutable bool needs_data_ = true;
 };
 
 bool may_overlap_itself(const Tensor& tensor, bool ignoring_broadcast = false);

@@ -1,11 +1,11 @@
-#include "schedule/copy.hpp"
+#include "passes/copy.hpp"
 
 #include <algorithm>
 
 #include <tk/copy.hpp>
 #include <tk/infer.hpp>
 
-#include "ops/describe.hpp"
+#include "ops/operands.hpp"
 
 namespace tk {
 
@@ -30,16 +30,18 @@ Status copy(const TensorView& dst_view, const ConstTensorView& src_view, const O
     return status;
   }
 
-  schedule::Context context(options);
-  schedule::Axes axes = axes_of(dst, &src);
+  runtime::Context context(options);
+  passes::Axes axes = axes_of(dst, &src);
   const std::byte* from = src.data();
-  if (from == dst.data() && std::all_of(axes.begin(), axes.end(), [](auto axis) { return axis.self == axis.src; }))
+  if (from == dst.data() && std::all_of(axes.begin(), axes.end(),
+                                        [](auto axis) { return axis.stride[op::target] == axis.stride[op::values]; }))
     return status;
-  if (src.span.meets(dst.span)) from = snapshot(from, src.element_bytes, axes, &schedule::Axis::src, context);
-  if (context.scratch.failed()) {
+  const bool shares_memory = src.span.meets(dst.span);
+  if (shares_memory) from = snapshot(from, src.element_bytes, axes, op::values, context);
+  if (shares_memory && from == nullptr) {
     fail_for_memory(check, context.scratch.refused_bytes());
-  } else {
-    schedule::copy(writable(dst), from, dst.element_bytes, axes, context.threads);
+  } else if (!context.scratch.is_query()) {
+    passes::copy(address_of(dst), from, dst.element_bytes, axes, context.threads);
   }
   return status;
 }

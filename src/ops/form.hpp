@@ -2,9 +2,18 @@
 
 #include <optional>
 
-#include "ops/describe.hpp"
+#include "ops/call.hpp"
 
 namespace tk::ops {
+
+/// It carries the way to the reductions' kernels, so that a program that makes none links none.
+struct Reduction {
+  Reduction(Reduce which) : reduce(which) {}  // NOLINT(google-explicit-constructor)
+
+  Reduce reduce;
+  decltype(&Checks::reduction) check = &Checks::reduction;
+  decltype(&Call::set_reduction) set = &Call::set_reduction;
+};
 
 /// What sets apart operators that index in the same way: a `src` or a `value`, and a reduction or none.
 /// `Source` is a Tensor for a call, and an Argument for inference.
@@ -13,7 +22,7 @@ struct Form {
   const char* op;
   Source* src = nullptr;
   const Scalar* value = nullptr;
-  std::optional<Reduce> reduce = std::nullopt;
+  std::optional<Reduction> reduce = std::nullopt;
   bool with_arg = false;
 
   /// The checks that every call starts with.
@@ -36,14 +45,14 @@ struct Form {
   /// Checks the form against the dtype of `self`, and converts the value.
   [[nodiscard]] bool suits(const Checks& check, const Argument& self, Value& converted) const {
     return (src != nullptr ? check.same_dtype(*src, self) : convert(check, *value, self.dtype, converted)) &&
-           (!reduce || check.reduction(self, *reduce, with_arg));
+           (!reduce || (check.*reduce->check)(self, reduce->reduce, with_arg));
   }
 
   /// Completes a call whose output and index are set, and runs it.
   void scatter(Call& call, const Value& converted, bool include_self) const {
     src != nullptr ? call.set_src(*src) : call.set_value(converted);
-    if (reduce) call.set_reduction(src->dtype, *reduce, include_self);
-    call.scatter();
+    if (reduce) (call.*reduce->set)(src->dtype, reduce->reduce, include_self);
+    call.run();
   }
 };
 

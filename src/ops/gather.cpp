@@ -3,7 +3,7 @@
 #include <tk/index_select.hpp>
 #include <tk/infer.hpp>
 
-#include "ops/describe.hpp"
+#include "ops/call.hpp"
 
 namespace tk {
 
@@ -39,12 +39,10 @@ Status run(Picks picks, const TensorView& out_view, const ConstTensorView& input
   if (check.options(options) && check.tensor(out) && check.tensor(input) && check.tensor(index) &&
       check_gather(check, picks, input, dim, index, axis, shape) && check.same_dtype(out, input) &&
       check.has_shape(out, shape) && !index.empty() && check.no_overlap(out)) {
-    const int64_t size = input.extent(axis);
     Call call(check, options, shape, axis);
-    call.set_output(out);
-    picks == Picks::elements ? call.set_index(index, size) : call.set_slice_index(index, size);
-    call.set_src(input, size);
-    call.gather();
+    call.set_gather(out, input);
+    picks == Picks::elements ? call.set_index(index) : call.set_slice_index(index);
+    call.run();
   }
   return status;
 }

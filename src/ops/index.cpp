@@ -34,8 +34,8 @@ Status run(const Form<Tensor>& form, const TensorView& self_view, int64_t dim, c
   if (form.well_formed(check, options, self, index) && check_slices(check, form, self, dim, index, axis, value) &&
       !index.empty() && check.no_overlap(self)) {
     Call call(check, options, with_extent(self, axis, index.extent(0)), axis);
-    call.set_output(self);
-    call.set_slice_index(index, self.extent(axis));
+    call.set_self(self);
+    call.set_slice_index(index);
     form.scatter(call, value, include_self);
   }
   return status;

@@ -1,4 +1,4 @@
-// A plan is the first half of the grouped strategy, kept; plan_reduce is the second.
+// A plan is an index that has been checked and sorted. plan_reduce hands its groups to the planner.
 #include "ops/plan.hpp"
 
 #include <algorithm>
@@ -7,13 +7,14 @@
 #include <new>
 #include <utility>
 
+#include <tk/index_select.hpp>
 #include <tk/infer.hpp>
 
 #include "kernels/keys.hpp"
-#include "ops/describe.hpp"
-#include "ops/stray_index.hpp"
-#include "schedule/float_mode.hpp"
-#include "schedule/strategies.hpp"
+#include "ops/call.hpp"
+#include "ops/out_of_range.hpp"
+#include "passes/keep.hpp"
+#include "passes/sort.hpp"
 
 namespace tk {
 
@@ -23,7 +24,7 @@ using detail::PlanState;
 
 namespace {
 
-constexpr int64_t header_bytes = schedule::round_up(sizeof(PlanState), kernels::cache_line);
+constexpr int64_t header_bytes = passes::round_up(sizeof(PlanState), kernels::cache_line);
 
 bool check_create(const Checks& check, const Argument& index, int64_t size, const Argument* sources) {
   return check.index_dtype(index) && check.vector(index) &&
@@ -45,10 +46,6 @@ bool check_reduce(const Checks& check, int64_t size, int64_t slices, bool has_so
                     axis, slices);
 }
 
-kernels::Keys keys_of(const Tensor& vector) {
-  return {vector.data(), vector.stride(0), 0, vector.dtype == DType::int64};
-}
-
 /// Gives one more than the highest source.
 bool check_sources(const Checks& check, const Tensor& sources, int64_t& slices) {
   const kernels::Keys keys = keys_of(sources);
@@ -67,36 +64,60 @@ bool check_sources(const Checks& check, const Tensor& sources, int64_t& slices) 
 void create(const Checks& check, Plan& plan, const Tensor& index, int64_t size, const Tensor* sources,
             const Options& options) {
   const int64_t count = index.extent(0);
+  runtime::Context context(options);
+  const int64_t tasks = context.threads.tasks_for(runtime::product(count, passes::Sorter::bytes_per_key));
+  const passes::Sorter sorter(count, size, tasks, context.threads.machine());
+  std::byte* const memory = context.scratch.take(sorter.memory_bytes());
+  if (context.scratch.is_query()) {
+    const passes::Keeper keeper(count, size, std::numeric_limits<int64_t>::max(), sources != nullptr);
+    return context.scratch.foresee(header_bytes + keeper.bytes() + kernels::cache_line);
+  }
   int64_t slices = count;
   if (sources != nullptr && !check_sources(check, *sources, slices)) return;
-
-  Call call(check, options, {count}, 0);
-  call.set_slice_index(index, size);
-  const schedule::Work& work = call.work();
-  schedule::Context& context = call.context();
-  const schedule::Sorter sorter(count, size, schedule::Sorter::tasks_for(count, context.threads),
-                                std::max(count, slices));
-  std::byte* const memory = context.scratch.take(sorter.memory_bytes());
-  if (!call.has_memory()) return;
-  const schedule::Order sorted = sorter.sort(work.keys(), memory, context.threads);
-  if (!call.report(work.needs_check && sorted.count != count ? schedule::Outcome::stray_index
-                                                             : schedule::Outcome::done))
-    return;
-
-  const Allocator allocator = schedule::allocator_or_default(options.allocator);
-  const int64_t bytes = header_bytes + sorted.count * sorted.keys.row;
-  auto* const block = static_cast<std::byte*>(allocator.allocate(allocator.context, bytes, kernels::cache_line));
-  if (block == nullptr) {
-    fail_for_memory(check, bytes);
+  if (memory == nullptr) {
+    fail_for_memory(check, context.scratch.refused_bytes());
     return;
   }
-  const kernels::Keys source_keys = sources != nullptr ? keys_of(*sources) : kernels::Keys{};
-  const schedule::Order kept =
-      schedule::keep(sorted, block + header_bytes, sources != nullptr ? &source_keys : nullptr, context.threads);
+  const Keys keys = keys_of(index, size, options.index_policy);
+  const passes::Groups sorted = sorter.sort(keys, memory, context.threads);
+  if (is_checked(options.index_policy) && sorted.updates != count) {
+    fail_for_index(check, index, options.index_policy, 0, size);
+    return;
+  }
+
+  const passes::Keeper keeper(count, size, slices, sources != nullptr);
+  const Allocator allocator = runtime::allocator_or_default(options.allocator);
+  const auto bytes = static_cast<std::size_t>(header_bytes + keeper.bytes());
+  auto* const block = static_cast<std::byte*>(allocator.allocate(allocator.context, bytes, kernels::cache_line));
+  if (block == nullptr) {
+    fail_for_memory(check, header_bytes + keeper.bytes());
+    return;
+  }
+  const passes::Kept kept =
+      keeper.keep(keys, sorted, sources != nullptr ? keys_of(*sources) : Keys{}, block + header_bytes, context.threads);
   Plan made;
   PlanAccess::state(made) =
-      new (block) PlanState{allocator, static_cast<std::size_t>(bytes), kept, slices, sources != nullptr};
+      new (block) PlanState{allocator, bytes, size, kept.groups, kept.index, slices, sources != nullptr};
   plan = std::move(made);
+}
+
+/// Copies the slices of `src` that the updates read to scratch, in their order, and makes them the call's values.
+bool pick_slices(const Checks& check, const Options& options, const Tensor& src, int axis, const Dims& shape,
+                 const Keys& sources, Call& call) {
+  const ConstTensorView picks_view(
+      sources.data, sources.type == kernels::IndexType::int32 ? DType::int32 : DType::int64, {shape[axis]});
+  int64_t bytes = src.element_bytes;
+  for (const int64_t extent : shape) bytes *= extent;
+  std::byte* const memory = call.context().scratch.take(bytes);
+  if (memory == nullptr) return call.report(runtime::Outcome::out_of_memory);
+  const TensorView picked_view(call.context().scratch.is_query() ? nullptr : memory, src.dtype, shape);
+  Tensor picked("src", picked_view);
+  if (!check.tensor(picked)) return false;
+  call.set_src(picked);
+  return call.context().scratch.is_query() ||
+         index_select(picked_view, src.view, axis, picks_view,
+                      {options.max_threads, IndexPolicy::trusted, {}, options.executor})
+             .ok();
 }
 
 Status run_create(Plan& plan, const ConstTensorView& index_view, int64_t size, Tensor* sources,
@@ -142,30 +163,31 @@ Status detail::plan_reduce(const PlanState* plan, const TensorView& self_view, i
   Tensor src("src", src_view);
   int axis = 0;
   if (!(check.options(options) && check.tensor(self) && check.tensor(src) &&
-        check_reduce(check, plan->order.keys.size, plan->slices, plan->has_sources, self, dim, src, reduce, axis) &&
+        check_reduce(check, plan->size, plan->slices, plan->has_sources, self, dim, src, reduce, axis) &&
         plan->slices != 0 && check.no_overlap(self))) {
     return status;
   }
-  const infer::Type updates{self.dtype, with_extent(self, axis, plan->order.count)};
-  if (!check.type({"the updates", updates})) return status;
+  passes::Groups groups = plan->groups;
+  // A copy of all the slices could cost the size of `self`.
+  const bool picks = plan->has_sources && src.span.meets(self.span) && groups.updates < plan->slices;
+  const infer::Type updates{self.dtype, with_extent(self, axis, plan->has_sources ? groups.updates : plan->slices)};
+  if (!check.type({"the updates", updates}) || groups.updates == 0 || self.empty()) return status;
 
   Call call(check, options, updates.shape, axis);
-  call.set_output(self);
-  schedule::Order order = plan->order;
-  // A snapshot of all the slices could cost the size of `self`.
-  if (src.span.meets(self.span) && order.count < plan->slices) {
-    call.set_picked_src(src,
-                        {std::exchange(order.positions, nullptr), order.keys.row, 0, order.keys.wide, plan->slices});
-  } else {
-    call.set_src(src, plan->slices);
+  call.set_self(self);
+  if (!picks) {
+    call.set_input(op::values, src, plan->slices);
+  } else if (!pick_slices(check, options, src, axis, updates.shape.size() == 0 ? Dims{1} : updates.shape,
+                          std::exchange(groups.sources, {}), call)) {
+    return status;
   }
   call.set_reduction(self.dtype, reduce, include_self);
-  call.work().size = self.extent(axis);
-  if (call.has_work()) {
-    const schedule::DefaultFloatMode mode;
-    schedule::arrange(call.work());
-    schedule::presorted(call.work(), order, call.context().threads);
-  }
+  passes::Problem& problem = call.problem();
+  problem.groups = &groups;
+  problem.block.data[op::index] = const_cast<std::byte*>(plan->index.data);
+  problem.block.updates.stride[op::index] = plan->index.stride;
+  problem.block.index_type = plan->index.type;
+  call.run();
   return status;
 }
 

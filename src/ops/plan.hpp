@@ -5,15 +5,18 @@
 
 #include <tk/plan.hpp>
 
-#include "schedule/sort.hpp"
+#include "passes/groups.hpp"
 
 namespace tk::detail {
 
-/// Heads the one block of memory that a plan owns; the entries of its order follow.
+/// Heads the one block of memory that a plan owns; the arrays of its groups follow.
 struct PlanState {
   Allocator allocator;
   std::size_t block_bytes;
-  schedule::Order order;
+  std::int64_t size;
+  passes::Groups groups;
+  /// Without sources, the index in its own order, with -1 for a dropped key: narrow rows are faster that way.
+  kernels::Keys index;
   std::int64_t slices;  ///< what `src` must have along the axis: exactly, or with sources at least
   bool has_sources;
 };

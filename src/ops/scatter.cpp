@@ -49,9 +49,9 @@ Status run(const Form<Tensor>& form, const TensorView& self_view, int64_t dim, c
   if (!check.no_overlap(self)) return status;
 
   Call call(check, options, index.shape, axis);
-  call.set_output(self);
+  call.set_self(self);
   if (arg != nullptr) call.set_arg(*arg);
-  call.set_index(index, self.extent(axis));
+  call.set_index(index);
   form.scatter(call, value, include_self);
   return status;
 }

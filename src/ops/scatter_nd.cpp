@@ -8,15 +8,15 @@
 #include <tk/scatter_nd.hpp>
 
 #include "ops/form.hpp"
-#include "ops/stray_index.hpp"
-#include "schedule/copy.hpp"
-#include "schedule/linearize.hpp"
+#include "ops/out_of_range.hpp"
+#include "passes/copy.hpp"
+#include "passes/linearize.hpp"
 
 namespace tk {
 
 using namespace ops;
-using schedule::Axes;
-using schedule::Axis;
+using passes::Axes;
+using passes::Axis;
 
 namespace {
 
@@ -47,11 +47,11 @@ bool check_tuples(const Checks& check, const Form<Source>& form, const Argument&
 }
 
 /// The first `count` axes of a tensor, innermost first, merged where that keeps their row-major order.
-Axes leading_axes(const Tensor& tensor, int count, schedule::Operand operand) {
+Axes leading_axes(const Tensor& tensor, int count, op::Operand operand) {
   Axes axes;
   for (int axis = count - 1; axis >= 0; --axis) {
-    Axis next{tensor.extent(axis), 0, 0, 0, 0};
-    next.*operand = tensor.stride(axis);
+    Axis next{tensor.extent(axis), {}};
+    next.stride[operand] = tensor.stride(axis);
     if (next.extent != 1) axes.push_back(next);
   }
   axes.merge_neighbours();
@@ -68,7 +68,7 @@ struct Lattice {
       coordinates[axis] = {self.extent(axis), weight};
       size += std::abs(weight) * (self.extent(axis) - 1);
       origin += weight < 0 ? -weight * (self.extent(axis) - 1) : 0;
-      elements = schedule::product(elements, self.extent(axis));
+      elements = passes::product(elements, self.extent(axis));
     }
     has_gaps = elements != size;
   }
@@ -77,7 +77,7 @@ struct Lattice {
   int64_t size = 1;    ///< in steps
   int64_t origin = 0;  ///< where the element with all coordinates 0 lies
   bool has_gaps = false;
-  schedule::Coordinate coordinates[max_rank] = {};
+  passes::Coordinate coordinates[max_rank] = {};
 };
 
 void scatter_tuples(const Checks& check, const Form<Tensor>& form, const Tensor& self, const Tensor& indices,
@@ -90,26 +90,25 @@ void scatter_tuples(const Checks& check, const Form<Tensor>& form, const Tensor&
   }
   if ((depth == 0 && self.empty()) || !check.no_overlap(self)) return;
 
-  Axes tuples = leading_axes(indices, leading, &Axis::index);
+  Axes tuples = leading_axes(indices, leading, op::index);
   if (self.empty()) {  // the tuples are only checked, so a broadcast one is needed once
-    for (Axis& axis : tuples) axis.extent = axis.index == 0 ? 1 : axis.extent;
+    for (Axis& axis : tuples) axis.extent = axis.stride[op::index] == 0 ? 1 : axis.extent;
   }
   const Lattice lattice(self, depth);
   Call call(check, options, {tuples.positions()}, 0);
-  schedule::Work& work = call.work();
-  call.set_policy(indices);
-  work.index = indices.data();
-  const schedule::Outcome outcome =
-      schedule::linearize_index(work, call.context(), tuples, indices.stride(leading),
-                                {lattice.coordinates, static_cast<std::size_t>(depth)}, lattice.origin);
-  if (outcome == schedule::Outcome::stray_index) {
-    fail_for_stray_coordinate(check, indices, work.wraps, self);
+  passes::Problem& problem = call.problem();
+  passes::Block& block = problem.block;
+  const passes::Outcome outcome = passes::linearize_index(
+      problem, call.context(), tuples, keys_of(indices, 1, options.index_policy), is_checked(options.index_policy),
+      {lattice.coordinates, static_cast<std::size_t>(depth)}, lattice.origin);
+  if (outcome == passes::Outcome::index_out_of_range) {
+    fail_for_coordinate(check, indices, options.index_policy, self);
     return;
   }
   if (!call.report(outcome) || self.empty()) return;
 
   // The updates need one stride from each to the next. If they have none, or may be overwritten, they are copied.
-  const Axes rows = leading_axes(updates, leading, &Axis::src);
+  const Axes rows = leading_axes(updates, leading, op::values);
   const bool copied = rows.size() > 1 || updates.span.meets(self.span);
   Dims kept = updates.shape;
   for (int axis = rows.size() > 1 ? leading : 0; axis < kept.size(); ++axis) {
@@ -120,25 +119,24 @@ void scatter_tuples(const Checks& check, const Form<Tensor>& form, const Tensor&
   const ConstTensorView dense_view(memory, updates.dtype, kept);
   Tensor dense("updates", dense_view);
   if (copied) {
-    if (!call.has_memory() || !check.tensor(dense)) return;
+    if ((memory == nullptr && !call.report(runtime::Outcome::out_of_memory)) || !check.tensor(dense)) return;
     Axes axes = axes_of(dense, &updates);
-    schedule::copy(memory, updates.data(), updates.element_bytes, axes, call.context().threads);
+    if (!call.context().scratch.is_query())
+      passes::copy(memory, updates.data(), updates.element_bytes, axes, call.context().threads);
   }
   const Tensor& src = copied ? dense : updates;
-  Axes src_rows = leading_axes(src, leading, &Axis::src);
+  Axes src_rows = leading_axes(src, leading, op::values);
 
-  work.element_bytes = self.element_bytes;
-  work.self = writable(self) - lattice.origin * lattice.step;
-  work.src = src.data();
-  work.size = lattice.size;
-  work.has_gaps = lattice.has_gaps;
-  work.along.self = lattice.step;
-  work.along.src = src_rows.take(src_rows.begin()).src;
-  for (int axis = depth; axis < self.shape.size(); ++axis) {
-    work.planes.push_back({self.extent(axis), self.stride(axis), 0, src.stride(leading + axis - depth), 0});
-  }
-  if (form.reduce) call.set_reduction(self.dtype, *form.reduce, include_self);
-  call.scatter();
+  problem.kernel = &dispatch::mover(self.element_bytes);
+  problem.has_gaps = lattice.has_gaps;
+  block.data[op::target] = self.data() != nullptr ? address_of(self) - lattice.origin * lattice.step : nullptr;
+  block.data[op::values] = address_of(src);
+  block.destinations = {lattice.size, {lattice.step}};
+  block.updates.stride[op::values] = src_rows.take(src_rows.begin()).stride[op::values];
+  for (int axis = depth; axis < self.shape.size(); ++axis)
+    problem.outer.push_back({self.extent(axis), {self.stride(axis), 0, src.stride(leading + axis - depth)}});
+  if (form.reduce) (call.*form.reduce->set)(self.dtype, form.reduce->reduce, include_self);
+  call.run();
 }
 
 Status run(const Form<Tensor>& form, const TensorView& self_view, const ConstTensorView& indices_view,

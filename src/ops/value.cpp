@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "kernels/half.hpp"
-#include "schedule/float_mode.hpp"
+#include "runtime/system.hpp"
 
 #if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__
 #error "tk needs IEEE arithmetic: compile its sources with -fno-fast-math -ffp-contract=off"
@@ -147,7 +147,7 @@ bool convert_other(const Checks& check, const Scalar& value, DType dtype, Value&
   if (size_of(value.dtype()) == 0) {
     return check.fail(StatusCode::unsupported, "value has the unknown dtype %d", static_cast<int>(value.dtype()));
   }
-  const schedule::DefaultFloatMode mode;
+  const runtime::DefaultFloatMode mode;
   return with_type(value.dtype(),
                    [&]<class T>(T) { return convert_exact(check, read_exactly<T>(value.data()), dtype, converted); });
 }

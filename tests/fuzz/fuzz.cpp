@@ -1,11 +1,12 @@
-// The input's bytes choose a machine, a call and a way to spoil it; the reference says what must come of that.
+// The input's bytes choose a machine, a strategy, a call and a way to spoil it; the reference says what must come of
+// that.
 #include <cstdio>
 #include <cstdlib>
 #include <string>
 
 #include "support/checks.hpp"
 #include "support/generate.hpp"
-#include "support/machine.hpp"
+#include "support/tuning.hpp"
 
 namespace tk::test {
 namespace {
@@ -23,13 +24,17 @@ void overwrite_index(const Call& call, Random& random) {
 
 std::string faults_of(Random random) {
   const bool spoiled = random.one_in(3);
-  const ScopedMachine machine(random.one_in(8) ? schedule::machine() : random_machine(random));
+  Tuning tuning = small_machine(random);
+  if (!random.one_in(4)) tuning.strategy = random.pick(strategies::scatters);
+  tuning.tasks = random.pick({0, 1, 2, 3, 7, 16});
   const Op op = random.pick(all_ops);
   Call call = random_call(op, random.pick({2, 10, 60, 256, 400, 700, 1200, 2500}), random);
   if (takes_dim(op) && random.one_in(4)) overwrite_index(call, random);
   if (spoiled) spoil(call, random);
   const Trial trial(call);
-  return faults_on_any_host(trial, random) + inference_faults(trial);
+  TestExecutor executor(TestExecutor::Kind::shuffled, 16);
+  const std::string fault = fits_cpp_api(call) ? trial.faults({.executor = executor.get(), .tuning = &tuning}) : "";
+  return fault + faults_on_any_host(trial, random) + inference_faults(trial);
 }
 
 }  // namespace

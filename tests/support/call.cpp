@@ -9,7 +9,8 @@ namespace {
 Scalar value_of(const Call& call) { return {call.src.data, call.src.dtype}; }
 
 Status run_cpp(const Call& call, const Host& host) {
-  const Options options{host.max_threads, call.policy, call.rounding, host.executor, host.allocator};
+  const Options options{host.max_threads, call.policy, call.rounding, host.executor,
+                        host.allocator,   nullptr,     host.tuning};
   const TensorView self = call.self.view();
   const TensorView index = call.index.view();
   const TensorView src = call.src.view();

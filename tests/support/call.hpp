@@ -94,6 +94,7 @@ struct Host {
   const Executor* executor = nullptr;
   const Allocator* allocator = nullptr;
   Api api = Api::cpp;
+  const detail::Tuning* tuning = nullptr;  ///< for the C++ API alone
 };
 
 Status run(const Call& call, const Host& host = {});

@@ -90,12 +90,12 @@ std::string small_call_faults(const Trial& trial) {
   return fault.empty() ? fault : fault + "\nin " + to_string(call);
 }
 
-std::string faults_short_of_memory(const Trial& trial) {
+std::string faults_short_of_memory(const Trial& trial, const detail::Tuning* tuning) {
   TestExecutor executor(TestExecutor::Kind::shuffled, 4);
   for (std::int64_t request = 0;; ++request) {
     for (const std::int64_t failures : {std::int64_t{1}, forever}) {
       TestAllocator allocator(request, failures);
-      const Status status = run(trial.call(), {0, executor.get(), allocator.get()});
+      const Status status = run(trial.call(), {0, executor.get(), allocator.get(), Api::cpp, tuning});
       const bool reached = allocator.requests() > request;
       const std::string fault = trial.judge(status, reached) + allocator.faults();
       if (!fault.empty()) return "request " + std::to_string(request) + " failed: " + fault;
@@ -104,7 +104,7 @@ std::string faults_short_of_memory(const Trial& trial) {
   }
 }
 
-std::string faults_beside_guard_pages(const Call& call) {
+std::string faults_beside_guard_pages(const Call& call, const detail::Tuning* tuning) {
   TestExecutor executor(TestExecutor::Kind::shuffled, 3);
   Call guarded = call;
   // Kept from call to call while they are about the right size, since mapping is slow under an emulator.
@@ -123,7 +123,7 @@ std::string faults_beside_guard_pages(const Call& call) {
       *tensor = tensor->placed_in(tensor->memory, at_end ? tensor->memory.size - tensor->footprint() : 0);
       assign(*tensor, *tensors_of(original)[next++]);
     }
-    faults += Trial(guarded).faults({.executor = executor.get()});
+    faults += Trial(guarded).faults({.executor = executor.get(), .tuning = tuning});
   }
   return faults;
 }

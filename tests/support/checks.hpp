@@ -20,10 +20,10 @@ std::string faults_on_any_host(const Trial& trial, Random& random);
 std::string small_call_faults(const Trial& trial);
 
 /// Makes the call with its first allocation failing, then its second, and so on: that one alone, and all from it on.
-std::string faults_short_of_memory(const Trial& trial);
+std::string faults_short_of_memory(const Trial& trial, const detail::Tuning* tuning = nullptr);
 
 /// Makes a valid call with each tensor starting right after an inaccessible page, and again ending right before one.
-std::string faults_beside_guard_pages(const Call& call);
+std::string faults_beside_guard_pages(const Call& call, const detail::Tuning* tuning = nullptr);
 
 /// Nothing if tk::infer agrees with the operator, also when any one extent is unknown.
 std::string inference_faults(const Trial& trial);

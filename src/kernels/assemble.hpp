@@ -1,0 +1,97 @@
+// From the struct of a reduction to its kernel, and from an element type to all its kernels.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "kernels/accumulators.hpp"
+#include "kernels/arg.hpp"
+#include "kernels/lines.hpp"
+#include "kernels/reductions.hpp"
+#include "kernels/rows.hpp"
+#include "kernels/segments.hpp"
+#include "kernels/tables.hpp"
+
+namespace tk::kernels::TK_ISA {
+
+/// A mean takes its updates as a sum does, and where both have the same accumulator, with the same code.
+template <class R>
+struct Updating {
+  using type = R;
+};
+template <class T>
+struct Updating<Mean<T>> {
+  using type = std::conditional_t<std::is_integral_v<T>, Mean<T>, Sum<T>>;
+};
+template <class T>
+struct Updating<ComplexMean<T>> {
+  using type = ComplexSum<T>;
+};
+
+template <class R>
+constexpr Kernel make_kernel() {
+  using U = typename Updating<R>::type;
+  Kernel made{.name = R::name,
+              .element_bytes = sizeof(typename R::Element),
+              .accumulator_bytes = sizeof(typename R::Accumulator),
+              .widens = !std::is_same_v<typename R::Element, typename R::Accumulator>,
+              .finishes = Finishes<R>,
+              .associative = R::associative,
+              .update_elements = update_elements<Combine<U>>,
+              .update_rows = update_rows<U>,
+              .begin = begin<U>,
+              .finish = finish<R>,
+              .reduce_segments = reduce_segments<R>};
+  if constexpr (R::associative) made.merge = merge<U>;
+  return made;
+}
+
+template <class R>
+inline constexpr Kernel kernel = make_kernel<R>();
+
+template <class R>
+inline constexpr Kernel kernel_with_arg = {.name = R::name,
+                                           .element_bytes = sizeof(typename R::Element),
+                                           .accumulator_bytes = sizeof(typename R::Element),
+                                           .associative = true,
+                                           .has_arg = true,
+                                           .update_elements = update_with_arg<R>,
+                                           .finish = finish_with_arg<R>,
+                                           .reduce_segments = reduce_segments_with_arg<R>};
+
+template <class T>
+using Max = Extreme<T, true>;
+template <class T>
+using Min = Extreme<T, false>;
+
+/// TK_REDUCTION_DTYPES has a bit for each dtype that the build has reductions of, in the order of tk::DType.
+constexpr bool is_built(int dtype) { return ((TK_REDUCTION_DTYPES >> dtype) & 1) != 0; }
+
+/// Signed integers share the sums and products of their unsigned twins.
+template <int dtype, class T, class Wrapping = T>
+constexpr Reductions real_reductions() {
+  if constexpr (is_built(dtype)) {
+    return {{&kernel<Sum<Wrapping>>, &kernel<Prod<Wrapping>>, &kernel<Mean<T>>, &kernel<Max<T>>, &kernel<Min<T>>},
+            {nullptr, nullptr, nullptr, &kernel_with_arg<Max<T>>, &kernel_with_arg<Min<T>>}};
+  }
+  return {};
+}
+
+template <int dtype, class T>
+constexpr Reductions complex_reductions() {
+  if constexpr (is_built(dtype))
+    return {{&kernel<ComplexSum<T>>, &kernel<Prod<Complex<T>>>, &kernel<ComplexMean<T>>}, {}};
+  return {};
+}
+
+/// On 0 and 1, OR is the maximum and AND the minimum.
+template <int dtype, class T>
+constexpr Reductions logical_reductions() {
+  if constexpr (is_built(dtype)) {
+    return {{&kernel<Max<T>>, &kernel<Min<T>>, nullptr, &kernel<Max<T>>, &kernel<Min<T>>},
+            {nullptr, nullptr, nullptr, &kernel_with_arg<Max<T>>, &kernel_with_arg<Min<T>>}};
+  }
+  return {};
+}
+
+}  // namespace tk::kernels::TK_ISA

@@ -1,0 +1,112 @@
+// The arguments of the kernels. Only plain data lives here: an inline function would be compiled once per instruction
+// set, and the linker may keep any of the copies. Strides and offsets are in bytes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace tk::kernels {
+
+using std::int64_t;
+
+inline constexpr int64_t cache_line = 64;
+
+/// The tensors of a call, as subscripts for its pointers and strides.
+namespace op {
+enum Operand {
+  target,   ///< what the keys point into: `self`, accumulators that stand in for it, or a gather's input
+  index,    ///< the keys
+  values,   ///< what goes in the order of the keys: `src`, or a gather's output
+  counts,   ///< beside the target, how many updates have arrived
+  arg,      ///< beside the target, the position of the update that won
+  weights,  ///< beside the values, a factor for each
+  operand_count
+};
+}  // namespace op
+
+using Count = std::int32_t;
+
+/// One loop: its extent, and what a step adds to each operand's address. It has no default values, so that an array
+/// of them costs nothing to make.
+struct Axis {
+  int64_t extent;
+  int64_t stride[op::operand_count];
+};
+
+inline constexpr Axis unit_axis{1, {}};
+
+/// uint64 is read as int64, and never wrapped.
+enum class IndexType { int8, int16, int32, int64, uint8, uint16, uint32 };
+
+/// For every plane p, update u and column c:  target(p, index(p, u, c), c) <- values(p, u, c).
+/// A key is an element of the index. Kernels skip one that is out of range, and say so.
+struct Block {
+  std::byte* data[op::operand_count];
+  Axis planes;
+  Axis updates;
+  Axis columns;
+  Axis destinations;  ///< the axis that the keys step along
+  IndexType index_type;
+  int64_t wrap;          ///< what a negative key has added to it first: the extent of `destinations`, or 0
+  int64_t first_update;  ///< the position that `arg` records for update 0
+};
+
+/// One line of an index into an axis of `size`.
+struct Keys {
+  const std::byte* data = nullptr;
+  int64_t stride = 0;
+  IndexType type = IndexType::int64;
+  int64_t size = 0;
+  int64_t wrap = 0;
+};
+
+/// The three loops over a block's updates, in the order in which to nest them.
+struct LoopOrder {
+  const Axis& outer;
+  const Axis& middle;
+  const Axis& inner;
+};
+
+/// What the planner knows about the caches. It changes no result.
+struct Hints {
+  bool prefetch_target = false;
+  bool prefetch_values = false;
+  bool stream = false;  ///< rows that are only written would not stay in any cache, so they may go around them
+};
+
+/// Row i starts at `data + offsets[i]`, and its elements are `stride` apart.
+struct RowSet {
+  std::byte* data;
+  const int64_t* offsets;
+  int64_t stride;
+  bool prefetch;
+};
+
+/// Row i of `from` is to be applied to row i of `to`, in rising order of i.
+struct Rows {
+  RowSet to;
+  RowSet from;
+  int64_t count;
+  int64_t width;
+  bool stream;
+};
+
+/// Segment s is all the updates of destination `keys[s]`: those from `bounds[s]` to before `bounds[s + 1]`, at least
+/// one. Update i reads row `sources[i]` of the values and row `positions[i]` of the weights, or row i where those
+/// are null. Both are int32 or int64.
+struct Segments {
+  const int64_t* keys;
+  const int64_t* bounds;
+  int64_t count;
+  Keys sources;
+  Keys positions;
+  int64_t last_update;  ///< looking ahead stops here
+};
+
+/// The arguments of a reduction.
+struct Rule {
+  bool include_self = true;
+  bool truncate = false;  ///< an integer mean rounds toward zero and not down
+};
+
+}  // namespace tk::kernels

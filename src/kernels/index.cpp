@@ -1,0 +1,161 @@
+// Passes over an index that know nothing of the dtype: checking it, collapsing it, and dealing updates into buckets.
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "kernels/accumulators.hpp"
+#include "kernels/bytes.hpp"
+#include "kernels/keys.hpp"
+#include "kernels/prefetch.hpp"
+#include "kernels/tables.hpp"
+
+namespace tk::kernels::TK_ISA {
+namespace {
+
+template <class T>
+T or_of_lanes(Batch<T> batch) {
+  std::byte lanes[vector_bytes];
+  store(lanes, batch);
+  T bits = 0;
+#pragma GCC unroll 16
+  for (int offset = 0; offset < vector_bytes; offset += sizeof(T)) bits |= load<T>(lanes + offset);
+  return bits;
+}
+
+/// Calls body(0) ... body(count - 1), from four stretches in turn. A core reads four streams faster than one, since it
+/// stalls on each at every new page.
+template <class Body>
+[[gnu::always_inline]] inline void for_each_interleaved(int64_t count, Body body) {
+  constexpr int64_t streams = 4;
+  constexpr int64_t shortest_stretch = 64;
+  const int64_t stretch = count < streams * shortest_stretch ? 0 : count / streams;
+  for (int64_t i = 0; i < stretch; ++i) {
+#pragma GCC unroll 4
+    for (int64_t stream = 0; stream < streams; ++stream) body(stream * stretch + i);
+  }
+
+#pragma GCC unroll 2
+  for (int64_t i = streams * stretch; i < count; ++i) body(i);
+}
+
+/// It collects sign bits, as SSE2 cannot compare 64-bit lanes.
+template <class Index, bool order>
+Survey survey_as(const Keys keys, int64_t count) {
+  using U = std::make_unsigned_t<Index>;  // so that differences wrap
+  using Signed = std::make_signed_t<Index>;
+  using V = Batch<U>;
+  constexpr int64_t lanes = V::size;
+  constexpr int64_t longest_exact_axis = std::numeric_limits<Signed>::max() / 2;
+  const auto key = [&](int64_t i) { return key_at<Index>(keys, i); };
+  const auto valid = [&](int64_t i) { return key(i) >= -keys.wrap && key(i) < keys.size; };
+  Survey found{valid(count - 1), order && key(0) >= 0};
+
+  if (keys.stride != sizeof(U) || count <= lanes || keys.size > longest_exact_axis) {
+    for (int64_t i = 0; i + 1 < count; ++i) {
+      if (!valid(i)) found.in_range = false;
+      if constexpr (order) found.sorted &= key(i) <= key(i + 1);
+    }
+    return found;
+  }
+  const V lowest(static_cast<U>(-keys.wrap));
+  const V highest(static_cast<U>(keys.size - 1));
+  V outside(U{0});
+  V disorder(U{0});
+  const auto see = [&](int64_t i) {
+    const auto batch = load<V>(keys.data + i * sizeof(U));
+    outside |= (batch - lowest) | (highest - batch);
+    if constexpr (order) disorder |= load<V>(keys.data + (i + 1) * sizeof(U)) - batch;
+  };
+  const int64_t last = count - 1 - lanes;
+  for_each_interleaved((last + lanes - 1) / lanes, [&](int64_t batch) { see(batch * lanes); });
+  see(last);
+  return {found.in_range && static_cast<Signed>(or_of_lanes<U>(outside)) >= 0,
+          found.sorted && static_cast<Signed>(or_of_lanes<U>(disorder)) >= 0};
+}
+
+Survey survey(const Keys& keys, int64_t count, bool order) {
+  return with_exact_index(keys.type, [&]<class Index>(Index) {
+    return order ? survey_as<Index, true>(keys, count) : survey_as<Index, false>(keys, count);
+  });
+}
+
+/// Compares each row with its first key, in batches of `bytes`, of which the last may overlap the one before.
+template <class Index, int bytes = vector_bytes>
+bool collapse_as(const Keys rows, int64_t count, int64_t width, int64_t* keys) {
+  constexpr int lanes = bytes / sizeof(Index);
+  if constexpr (lanes > 1) {
+    if (width < lanes) return collapse_as<Index, (bytes > 16 ? bytes / 2 : sizeof(Index))>(rows, count, width, keys);
+  }
+  using V = Lanes<Index, lanes>;
+  V differences(0);
+  const int64_t last = (width - lanes) * int64_t{sizeof(Index)};
+  for_each_interleaved(count, [&](int64_t r) {
+    const std::byte* const row = rows.data + r * rows.stride;
+    const auto key = load<Index>(row);
+    keys[r] = key;
+    V different = load<V>(row + last) ^ V(key);
+    for (int64_t offset = 0; offset < last; offset += bytes) different |= load<V>(row + offset) ^ V(key);
+    differences |= different;
+  });
+  std::byte found[vector_bytes] = {};
+  store(found, differences);
+  return or_of_lanes<Index>(load<Batch<Index>>(found)) == 0;
+}
+
+bool collapse(const Keys& rows, int64_t count, int64_t width, int64_t* keys) {
+  return with_common_index(rows.type, [&]<class Index>(Index) { return collapse_as<Index>(rows, count, width, keys); });
+}
+
+/// A `fixed_bytes` other than 0 promises that `row_bytes` is that, and that the keys are contiguous.
+template <class Index, int64_t fixed_bytes>
+bool partition_as(const Block& block, int64_t row_bytes, const Buckets buckets) {
+  Keys keys = keys_of(block);
+  if constexpr (fixed_bytes != 0) keys.stride = sizeof(Index);
+  const std::byte* const values = block.data[op::values];
+  const int64_t value_stride = block.updates.stride[op::values];
+  const int64_t record_bytes = int64_t{sizeof(std::int32_t)} + (fixed_bytes != 0 ? fixed_bytes : row_bytes);
+  const int64_t within_bucket = (int64_t{1} << buckets.shift) - 1;
+  const int64_t within_chunk = (int64_t{1} << buckets.chunk_shift) - 1;
+  int64_t free_chunk = buckets.count;
+
+  const auto take_slot = [&](int64_t key) __attribute__((always_inline)) {
+    int64_t& cursor = buckets.cursors[key >> buckets.shift];
+    const int64_t slot = cursor++;
+    if ((cursor & within_chunk) == 0) [[unlikely]] {
+      buckets.next_chunk[slot >> buckets.chunk_shift] = free_chunk;
+      cursor = free_chunk++ << buckets.chunk_shift;
+    }
+    return slot;
+  };
+  const auto place = [&](int64_t slot, int64_t position, int64_t key) __attribute__((always_inline)) {
+    std::byte* const record = buckets.records + slot * record_bytes;
+    const std::byte* const row = values + position * value_stride;
+    prefetch(record, record_bytes + cache_line);  // the hardware cannot follow so many buckets
+    store(record, static_cast<std::int32_t>(key & within_bucket));
+    if constexpr (fixed_bytes != 0) {
+      __builtin_memcpy(record + sizeof(std::int32_t), row, fixed_bytes);
+    } else {
+      write_span(record + sizeof(std::int32_t), 0, row_bytes, Contiguous{row});
+    }
+  };
+  return distribute<Index>(keys, block.updates.extent, take_slot, place);
+}
+
+bool partition(const Block& block, int64_t row_bytes, const Buckets& buckets) {
+  return with_common_index(block.index_type, [&]<class Index>(Index) {
+    switch (block.updates.stride[op::index] == sizeof(Index) ? row_bytes : 0) {  // clang-format off
+      case 2:  return partition_as<Index, 2>(block, row_bytes, buckets);
+      case 4:  return partition_as<Index, 4>(block, row_bytes, buckets);
+      case 8:  return partition_as<Index, 8>(block, row_bytes, buckets);
+      case 12: return partition_as<Index, 12>(block, row_bytes, buckets);
+      default: return partition_as<Index, 0>(block, row_bytes, buckets);
+    }  // clang-format on
+  });
+}
+
+}  // namespace
+
+constinit const IndexKernels index_kernels = {survey, collapse, partition, merge<Sum<std::make_unsigned_t<Count>>>};
+
+}  // namespace tk::kernels::TK_ISA

@@ -1,0 +1,130 @@
+#include "passes/accumulators.hpp"
+
+#include <cassert>
+#include <cstring>
+#include <utility>
+
+#include "dispatch/dispatch.hpp"
+#include "passes/updates.hpp"
+
+namespace tk::passes {
+namespace {
+
+int64_t count_size(const kernels::Kernel& kernel) { return kernel.has_arg ? sizeof(int64_t) : sizeof(kernels::Count); }
+
+/// Makes `inner` cover `outer` too, if it can.
+bool absorb(Axis& inner, Axis& outer) {
+  if (inner.extent == 1) {
+    inner = outer;
+  } else if (outer.extent == 1 || continues(inner, outer)) {
+    inner.extent *= outer.extent;
+  } else {
+    return false;
+  }
+  outer = unit_axis;
+  return true;
+}
+
+}  // namespace
+
+Accumulators::Accumulators(const Problem& problem, TileShape shape, bool aside, bool counted)
+    : problem_(problem),
+      columns_(shape.columns),
+      columns_are_inner_(!problem.has_rows() || std::abs(problem.block.columns.stride[op::target]) <=
+                                                    std::abs(problem.block.destinations.stride[op::target])) {
+  const auto bytes = [&](int64_t columns, int64_t each) {
+    return round_up(product(shape.planes, problem.size(), columns, each), cache_line);
+  };
+  if (aside) accumulator_bytes_ = bytes(shape.columns, problem.kernel->accumulator_bytes);
+  const bool count_per_row = problem.has_rows() && !problem.kernel->has_arg;
+  if (counted) count_bytes_ = bytes(count_per_row ? 1 : shape.columns, count_size(*problem.kernel));
+}
+
+Accumulators Accumulators::least_for(const Problem& problem, TileShape shape) {
+  // Resetting on first arrival goes through a list, which single elements are faster without.
+  const bool aside =
+      problem.kernel->widens || (!problem.rule.include_self && !lists_rows(*problem.kernel, problem.block));
+  const bool needed = !problem.updates_suffice();
+  return {problem, shape, needed && aside, needed};
+}
+
+Block Accumulators::over(const Block& tile, std::byte* memory) const {
+  Block block = tile;
+  const auto lay_out = [&](op::Operand operand, std::byte* data, int64_t each, int64_t columns) {
+    block.data[operand] = data;
+    block.columns.stride[operand] = columns == 1 ? 0 : each * (columns_are_inner_ ? 1 : problem_.size());
+    block.destinations.stride[operand] = each * (columns_are_inner_ ? columns : 1);
+    block.planes.stride[operand] = each * columns * problem_.size();
+  };
+  const kernels::Kernel& kernel = *problem_.kernel;
+  if (aside()) lay_out(op::target, memory, kernel.accumulator_bytes, columns_);
+  if (counted()) {
+    lay_out(kernel.has_arg ? op::arg : op::counts, memory + accumulator_bytes_, count_size(kernel),
+            problem_.has_rows() && !kernel.has_arg ? 1 : columns_);
+  }
+  return block;
+}
+
+Block Accumulators::dense(const Block& tile, std::byte* memory, Range keys) const {
+  Block block = over(tile, memory);
+  const auto take = [&](op::Operand to, const Block& other, op::Operand from) {
+    block.data[to] = other.data[from];
+    for (const auto axis : {&Block::planes, &Block::destinations, &Block::columns})
+      (block.*axis).stride[to] = (other.*axis).stride[from];
+  };
+  take(op::values, tile, op::target);
+  if (problem_.kernel->has_arg) {
+    take(op::counts, block, op::arg);
+    take(op::arg, tile, op::arg);
+  }
+  block.planes.stride[op::index] = block.columns.stride[op::index] = 0;
+  narrow(block, &Block::destinations, keys);
+  if (!columns_are_inner_) std::swap(block.columns, block.destinations);
+  absorb(block.columns, block.destinations);
+  if (absorb(block.destinations, block.planes)) absorb(block.columns, block.destinations);
+  return block;
+}
+
+template <class Visit>
+void Accumulators::for_each_piece(const Block& block, op::Operand operand, int64_t bytes, Range keys,
+                                  Visit visit) const {
+  const int64_t per_key = block.destinations.stride[operand];
+  const int64_t line_bytes = problem_.size() * per_key;
+  const int64_t all_bytes = block.planes.extent * block.planes.stride[operand];
+  if (keys.size() == problem_.size()) return visit(bytes, all_bytes);
+  for (int64_t line = 0; line < all_bytes; line += line_bytes)
+    visit(bytes + line + keys.begin * per_key, keys.size() * per_key);
+}
+
+void Accumulators::begin(const Block& tile, std::byte* memory, Range keys, bool from_self) const {
+  assert(!problem_.has_gaps && (!counted() || problem_.count() <= most_counted_updates));
+  const kernels::Kernel& kernel = *problem_.kernel;
+  if (counted()) {
+    for_each_piece(over(tile, memory), kernel.has_arg ? op::arg : op::counts, accumulator_bytes_, keys,
+                   [&](int64_t offset, int64_t bytes) {
+                     std::memset(memory + offset, kernel.has_arg ? -1 : 0, static_cast<std::size_t>(bytes));
+                   });
+  }
+  // What the first update replaces needs no start.
+  const bool replaced = counted() && (kernel.overwrites || kernel.has_arg);
+  if (aside() && !replaced) kernel.begin(dense(tile, memory, keys), from_self);
+}
+
+void Accumulators::merge(const Block& tile, std::byte* into, const std::byte* later, Range keys) const {
+  const kernels::Kernel& kernel = *problem_.kernel;
+  assert(kernel.merge != nullptr && aside());
+  const Block block = over(tile, into);
+  for_each_piece(block, op::target, 0, keys, [&](int64_t offset, int64_t bytes) {
+    kernel.merge(into + offset, later + offset, bytes / kernel.accumulator_bytes);
+  });
+  if (!counted()) return;
+  for_each_piece(block, op::counts, accumulator_bytes_, keys, [&](int64_t offset, int64_t bytes) {
+    dispatch::index_kernels().merge_counts(into + offset, later + offset, bytes / count_size(kernel));
+  });
+}
+
+void Accumulators::finish(const Block& tile, std::byte* memory, Range keys) const {
+  if (aside() || problem_.kernel->finishes) problem_.kernel->finish(dense(tile, memory, keys), problem_.rule);
+}
+
+}  // namespace tk::passes

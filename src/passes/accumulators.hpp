@@ -1,0 +1,52 @@
+// Dense accumulators and counts, one for each destination of a tile.
+#pragma once
+
+#include <cstddef>
+#include <limits>
+
+#include "passes/tiles.hpp"
+
+namespace tk::passes {
+
+/// The most updates that a line may have for its counts, and `self` with them, to fit a Count.
+inline constexpr int64_t most_counted_updates = std::numeric_limits<kernels::Count>::max() - 1;
+
+/// Their layout, in memory that the caller provides.
+class Accumulators {
+ public:
+  /// Unless they are `aside`, `self` serves as the accumulators. For a kernel with an arg, the counts are positions.
+  Accumulators(const Problem& problem, TileShape shape, bool aside, bool counted);
+
+  /// The least that a problem needs: none if its updates suffice, and counts alone where `self` can accumulate.
+  static Accumulators least_for(const Problem& problem, TileShape shape);
+
+  [[nodiscard]] bool aside() const { return accumulator_bytes_ != 0; }
+  [[nodiscard]] bool counted() const { return count_bytes_ != 0; }
+  /// Whether updates must reset each destination of `self` when they first meet it.
+  [[nodiscard]] bool resets() const { return counted() && !aside() && !problem_.rule.include_self; }
+  /// A multiple of the cache line.
+  [[nodiscard]] int64_t bytes() const { return accumulator_bytes_ + count_bytes_; }
+
+  /// The tile, with these in place of `self`.
+  [[nodiscard]] Block over(const Block& tile, std::byte* memory) const;
+
+  /// These three work on the tile's destinations `keys`. `begin` starts from the identity unless `from_self`.
+  void begin(const Block& tile, std::byte* memory, Range keys, bool from_self) const;
+  void merge(const Block& tile, std::byte* into, const std::byte* later, Range keys) const;
+  void finish(const Block& tile, std::byte* memory, Range keys) const;
+
+ private:
+  /// The block that the kernel's `begin` and `finish` take, with rows that are as long as they can be.
+  [[nodiscard]] Block dense(const Block& tile, std::byte* memory, Range keys) const;
+  /// Calls visit(offset, bytes) for each contiguous piece of the accumulators or the counts.
+  template <class Visit>
+  void for_each_piece(const Block& block, op::Operand operand, int64_t bytes, Range keys, Visit visit) const;
+
+  const Problem& problem_;
+  int64_t columns_;  ///< a narrower tile leaves gaps, so that a destination has one place in all of them
+  int64_t accumulator_bytes_ = 0;
+  int64_t count_bytes_ = 0;
+  bool columns_are_inner_;  ///< as they are in `self`
+};
+
+}  // namespace tk::passes

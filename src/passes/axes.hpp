@@ -1,0 +1,91 @@
+// The axes of a loop nest over several tensors at once.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstdlib>
+
+#include <tk/dims.hpp>
+
+#include "kernels/block.hpp"
+#include "runtime/arithmetic.hpp"
+
+namespace tk::passes {
+
+namespace op = kernels::op;
+using kernels::Axis;
+using kernels::unit_axis;
+using namespace runtime;
+
+/// What the operands' addresses have added to them at some position.
+using Offsets = std::array<int64_t, op::operand_count>;
+
+/// Whether every operand steps evenly from the end of `inner` into `outer`.
+inline bool continues(const Axis& inner, const Axis& outer) {
+  for (int operand = 0; operand < op::operand_count; ++operand) {
+    int64_t reach = 0;
+    if (__builtin_mul_overflow(inner.stride[operand], inner.extent, &reach) || reach != outer.stride[operand])
+      return false;
+  }
+  return true;
+}
+
+class Axes {
+ public:
+  Axes() {}  // NOLINT(modernize-use-equals-default,cppcoreguidelines-pro-type-member-init): leaves the unused alone
+  Axes(const Axes& other) { *this = other; }  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  Axes& operator=(const Axes& other) {
+    if (this != &other) size_ = static_cast<int>(std::copy(other.begin(), other.end(), axes_) - axes_);
+    return *this;
+  }
+  ~Axes() = default;
+
+  void push_back(const Axis& axis) { axes_[size_++] = axis; }
+
+  /// Takes one out, and gives `unit_axis` if there is none at that place.
+  Axis take(const Axis* axis);
+
+  /// Makes one axis of neighbours that every tensor steps through evenly. The order of the visits stays.
+  void merge_neighbours();
+
+  /// Drops axes of extent 1, puts those with the shortest strides first, and merges. The order of the visits changes.
+  void simplify();
+
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+  Axis* begin() { return axes_; }
+  Axis* end() { return axes_ + size_; }
+  [[nodiscard]] const Axis* begin() const { return axes_; }
+  [[nodiscard]] const Axis* end() const { return axes_ + size_; }
+
+  [[nodiscard]] int64_t positions() const {
+    int64_t count = 1;
+    for (const Axis& axis : *this) count *= axis.extent;
+    return count;
+  }
+
+  /// Of position number `position`, the first axis running fastest.
+  [[nodiscard]] Offsets offsets(int64_t position) const {
+    Offsets sum{};
+    for (const Axis& axis : *this) {
+      const bool last = &axis + 1 == end();
+      const int64_t step = last ? position : position % axis.extent;
+      position = last ? 0 : position / axis.extent;
+      for (int operand = 0; operand < op::operand_count; ++operand) sum[operand] += step * axis.stride[operand];
+    }
+    return sum;
+  }
+
+ private:
+  int size_ = 0;
+  Axis axes_[max_rank];
+};
+
+/// How far apart in memory the steps of an axis are, for the target, the index and the values together.
+inline std::uint64_t spread(const Axis& axis) {
+  const auto length = [&](op::Operand operand) { return static_cast<std::uint64_t>(std::abs(axis.stride[operand])); };
+  return length(op::target) + length(op::index) + length(op::values);
+}
+
+}  // namespace tk::passes

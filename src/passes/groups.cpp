@@ -1,0 +1,169 @@
+#include "passes/groups.hpp"
+
+#include <cassert>
+
+#include "dispatch/dispatch.hpp"
+
+namespace tk::passes {
+namespace {
+
+/// The groups go to the kernel this many at a time.
+constexpr int64_t batch = 64;
+
+struct Batch {
+  int64_t count;
+  int64_t keys[batch];
+  int64_t bounds[batch + 1];
+};
+
+/// The group that holds an update.
+int64_t group_of(const Groups& groups, int64_t update) {
+  return bisect({0, groups.count}, [&](int64_t group) { return common_key_at(groups.ends, group) <= update; });
+}
+
+int64_t key_of_group(const Groups& groups, int64_t group) {
+  return groups.keys.data != nullptr ? common_key_at(groups.keys, group) : group;
+}
+
+/// Takes the groups that are not empty from number `group` on, up to the update `end`, and moves `group` past them.
+void take_groups(const Groups groups, int64_t& group, int64_t end, Batch& into) {
+  int64_t count = 0;
+  int64_t next = group;
+  for (int64_t reached = into.bounds[0]; count < batch && reached < end; ++next) {
+    const int64_t group_end = common_key_at(groups.ends, next);
+    into.keys[count] = key_of_group(groups, next);
+    into.bounds[count + 1] = group_end;
+    count += int64_t{group_end != reached};
+    reached = group_end;
+  }
+  group = next;
+  into.count = count;
+}
+
+/// Takes the runs of equal keys from `into.bounds[0]` on, up to the update `end`.
+template <class Index>
+void take_runs(const Keys keys, int64_t end, Batch& into) {
+  constexpr int64_t leap = 8;
+  int64_t count = 0;
+  int64_t i = into.bounds[0];
+  int64_t key = kernels::key_at<Index>(keys, i);
+  // Where a run ends is a coin toss for a branch, so each update is noted as the end, and the next may replace it.
+  const auto step = [&] {
+    const int64_t next = kernels::key_at<Index>(keys, ++i);
+    into.keys[count] = key;
+    into.bounds[count + 1] = i;
+    count += int64_t{next != key};
+    key = next;
+  };
+  while (count + leap <= batch && i + leap < end) {
+    if (kernels::key_at<Index>(keys, i + leap) == key) {  // and so are those between, as they are sorted
+      i += leap;
+      continue;
+    }
+#pragma GCC unroll 8
+    for (int64_t n = 0; n < leap; ++n) step();
+  }
+  if (i + leap >= end) {
+    while (count < batch && i + 1 < end) step();
+    if (count < batch) {
+      into.keys[count] = key;
+      into.bounds[++count] = end;
+    }
+  }
+  into.count = count;
+}
+
+/// Of a move's group, the last update alone counts.
+[[gnu::noinline]] void move_last_rows(const kernels::Kernel& kernel, const Block& tile, const Groups& groups, const Batch& segments,
+                    const kernels::Hints& hints) {
+  int64_t targets[batch];
+  int64_t values[batch];
+  for (int64_t s = 0; s < segments.count; ++s) {
+    const int64_t last = segments.bounds[s + 1] - 1;
+    targets[s] = segments.keys[s] * tile.destinations.stride[op::target];
+    values[s] =
+        (groups.sources.data != nullptr ? common_key_at(groups.sources, last) : last) * tile.updates.stride[op::values];
+  }
+  for (int64_t plane = 0; plane < tile.planes.extent; ++plane) {
+    const auto rows = [&](op::Operand operand, const int64_t* offsets, bool prefetch) {
+      return kernels::RowSet{tile.data[operand] + plane * tile.planes.stride[operand], offsets,
+                             tile.columns.stride[operand], prefetch};
+    };
+    kernel.update_rows({rows(op::target, targets, hints.prefetch_target),
+                        rows(op::values, values, hints.prefetch_values), segments.count, tile.columns.extent,
+                        hints.stream});
+  }
+}
+
+void fill_destinations(const Problem& problem, const Block& tile, Range keys) {
+  if (keys.size() == 0) return;
+  const auto target_alone = [](const Axis& axis) { return Axis{axis.extent, {axis.stride[op::target]}}; };
+  Block fill{{tile.data[op::target], nullptr, const_cast<std::byte*>(problem.empty_value)},
+             target_alone(tile.planes),
+             target_alone(tile.destinations),
+             target_alone(tile.columns),
+             unit_axis,
+             {},
+             0,
+             0};
+  narrow(fill, &Block::updates, keys);
+  dispatch::copy_kernels().copy[dispatch::width_number(problem.element_bytes())](fill, {});
+}
+
+}  // namespace
+
+int64_t group_start(const Groups& groups, int64_t update) {
+  if (update == 0 || update == groups.updates) return update;
+  if (groups.ends.data != nullptr) {
+    const int64_t group = group_of(groups, update);
+    return group == 0 ? 0 : common_key_at(groups.ends, group - 1);
+  }
+  const int64_t key = key_at(groups.keys, update);
+  return bisect({0, update}, [&](int64_t i) { return key_at(groups.keys, i) < key; });
+}
+
+void reduce_groups(const Problem& problem, const Block& tile, const Groups& groups, Range part,
+                   const kernels::Hints& hints) {
+  const kernels::Kernel& kernel = *problem.kernel;
+  const bool has_ends = groups.ends.data != nullptr;
+  const bool fills = problem.empty_value != nullptr && part.size() != 0;
+  assert((tile.columns.stride[op::index] == 0 || tile.columns.extent == 1) && (has_ends || !fills));
+  int64_t group = has_ends ? group_of(groups, part.begin) : 0;
+  // Whoever has a group fills the gap before it.
+  int64_t unwritten = fills && part.begin != 0 ? key_of_group(groups, group_of(groups, part.begin - 1)) + 1 : 0;
+
+  Batch segments;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  for (segments.bounds[0] = part.begin; segments.bounds[0] < part.end;
+       segments.bounds[0] = segments.bounds[segments.count]) {
+    if (has_ends) {
+      take_groups(groups, group, part.end, segments);
+    } else {
+      kernels::with_any_index(groups.keys.type,
+                              [&]<class Index>(Index) { take_runs<Index>(groups.keys, part.end, segments); });
+    }
+    if (kernel.overwrites) {
+      move_last_rows(kernel, tile, groups, segments, hints);
+    } else {
+      kernel.reduce_segments(
+          tile, {segments.keys, segments.bounds, segments.count, groups.sources, groups.positions, groups.updates - 1},
+          problem.rule, hints);
+    }
+    for (int64_t s = 0; fills && s < segments.count; unwritten = segments.keys[s++] + 1)
+      fill_destinations(problem, tile, {unwritten, segments.keys[s]});
+  }
+  if (fills && part.end == groups.updates) fill_destinations(problem, tile, {unwritten, problem.size()});
+}
+
+void reduce_groups(const Problem& problem, const Groups& groups, TileShape shape, const kernels::Hints& hints,
+                   int64_t tasks, const Threads& threads) {
+  if (groups.updates == 0) return;
+  const Tiling tiling(problem, shape);
+  threads.run(tasks, [&](int64_t task) {
+    for_each_line(share(tiling.count() * groups.updates, tasks, task), groups.updates, [&](int64_t tile, Range part) {
+      reduce_groups(problem, tiling[tile], groups, {group_start(groups, part.begin), group_start(groups, part.end)},
+                    hints);
+    });
+  });
+}
+
+}  // namespace tk::passes

@@ -1,0 +1,186 @@
+#include "passes/index.hpp"
+
+#include <atomic>
+#include <bitset>
+#include <cassert>
+
+#include "dispatch/dispatch.hpp"
+
+namespace tk::passes {
+namespace {
+
+/// Random keys pass this many samples in order, or in repeating rows, about never.
+constexpr int64_t samples = 12;
+
+/// Evenly spaced, from the first of `count` positions to near the last.
+int64_t sample(int64_t count, int64_t number) {
+  return (count - 1) / (samples - 1) * number + std::min(number, (count - 1) % (samples - 1));
+}
+
+/// The axes of the planes that the index varies along, with its strides alone.
+Axes index_planes(const Problem& problem) {
+  Axes axes;
+  const auto add = [&](const Axis& axis) {
+    if (axis.stride[op::index] != 0) axes.push_back({axis.extent, {0, axis.stride[op::index]}});
+  };
+  add(problem.block.planes);
+  for (const Axis& axis : problem.outer) add(axis);
+  return axes;
+}
+
+int64_t distinct_updates(const Problem& problem) {
+  return problem.block.updates.stride[op::index] != 0 ? problem.count() : 1;
+}
+
+bool seems_sorted(const Problem& problem) {
+  const Keys keys = keys_of(problem.block);
+  int64_t previous = 0;
+  for (int64_t number = 0; number < samples; ++number) {
+    const int64_t key = key_at(keys, sample(problem.count(), number));
+    if (key < previous) return false;
+    previous = key;
+  }
+  return true;
+}
+
+constexpr int64_t burst = 16;
+constexpr int64_t fewest_bursts = 2;
+
+/// Reads short bursts of keys. One counts as a hit if it is near the one before, or names a destination seen earlier,
+/// which shows only in a sample that is large beside the number of hot keys.
+bool seems_local(const Problem& problem) {
+  constexpr int64_t keys_per_burst = 4096;  // so that looking costs under 1% of the call
+  constexpr int64_t most_bursts = 128;
+  constexpr int hash_bits = 15;
+  const int64_t bursts = std::clamp<int64_t>(problem.count() / keys_per_burst, fewest_bursts, most_bursts);
+  const Keys keys = keys_of(problem.block);
+  const auto near = static_cast<std::uint64_t>(std::max<int64_t>(cache_line / problem.row_bytes(), 1));
+  std::bitset<1 << hash_bits> seen;
+  int64_t hits = 0;
+  for (int64_t number = 0; number < bursts; ++number) {
+    const int64_t first = (problem.count() - burst - 1) / bursts * number;
+    auto previous = static_cast<std::uint64_t>(key_at(keys, first));
+    for (int64_t i = 1; i <= burst; ++i) {
+      const auto key = static_cast<std::uint64_t>(key_at(keys, first + i));
+      const auto hash = static_cast<std::size_t>(key * 0x9e3779b97f4a7c15 >> (64 - hash_bits));
+      hits += int64_t{key - previous + near <= 2 * near || seen[hash]};
+      seen[hash] = true;
+      previous = key;
+    }
+  }
+  return 2 * hits > bursts * burst;
+}
+
+}  // namespace
+
+bool may_seem_sorted(const Problem& problem) {
+  return problem.groups == nullptr && !problem.kernel->gathers && problem.has_one_line();
+}
+
+bool may_seem_local(const Problem& problem, const Machine& machine) {
+  return problem.goes_by_index() && problem.count() > fewest_bursts * burst &&
+         product(problem.size(), problem.row_bytes()) > machine.core_cache / 2;
+}
+
+IndexFacts sample_index(const Problem& problem, const Machine& machine) {
+  const bool sorted = may_seem_sorted(problem) && seems_sorted(problem);
+  return {!problem.must_check, sorted, sorted || (may_seem_local(problem, machine) && seems_local(problem))};
+}
+
+kernels::Survey survey_index(const Problem& problem, const Threads& threads, bool order) {
+  const auto survey = dispatch::index_kernels().survey;
+  const Block& block = problem.block;
+  const bool one_line = problem.has_one_line();
+  assert(one_line || !order);
+  Axis line{distinct_updates(problem), {0, block.updates.stride[op::index]}};
+  const int64_t key_bytes = bytes_of(block.index_type);
+  if (one_line && threads.tasks_for(product(line.extent, key_bytes)) == 1)
+    return survey(keys_of(block), line.extent, order);
+
+  Axes lines = index_planes(problem);
+  if (!one_line) {
+    if (!problem.has_rows()) lines.push_back({problem.width(), {0, block.columns.stride[op::index]}});
+    if (line.extent != 1) lines.push_back(line);
+    lines.simplify();
+    line = lines.take(lines.begin());
+  }
+  const int64_t total = line.extent * lines.positions();
+  const int64_t tasks = threads.tasks_for(product(total, key_bytes));
+  std::atomic<bool> sorted = order;
+  const bool in_range = threads.all(tasks, [&](int64_t task) {
+    kernels::Survey all;
+    Keys keys = keys_of(block);
+    keys.stride = line.stride[op::index];
+    for_each_line(share(total, tasks, task), line.extent, [&](int64_t number, Range part) {
+      keys.data = block.data[op::index] + lines.offsets(number)[op::index];
+      // One more, so that the order is seen across the seam between tasks.
+      const kernels::Survey found =
+          survey(from(keys, part.begin), std::min(part.end + 1, line.extent) - part.begin, order);
+      all = {all.in_range && found.in_range, all.sorted && found.sorted};
+    });
+    if (!all.sorted) sorted.store(false, std::memory_order_relaxed);
+    return all.in_range;
+  });
+  return {in_range, sorted.load(std::memory_order_relaxed)};
+}
+
+int64_t collapsed_bytes(const Problem& problem) {
+  const Block& block = problem.block;
+  if (!kernels::is_common(block.index_type) || block.columns.stride[op::index] != bytes_of(block.index_type)) return 0;
+  return product(distinct_updates(problem), index_planes(problem).positions(), sizeof(int64_t));
+}
+
+bool rows_seem_to_repeat(const Problem& problem) {
+  const Keys first = keys_of(problem.block);
+  Keys last = first;
+  last.data += (problem.width() - 1) * problem.block.columns.stride[op::index];
+  for (int64_t number = 0; number < samples; ++number) {
+    const int64_t row = sample(problem.count(), number);
+    if (key_at(first, row) != key_at(last, row)) return false;
+  }
+  return true;
+}
+
+bool collapse_index(const Problem& problem, int64_t* keys, const Threads& threads) {
+  const Axes planes = index_planes(problem);
+  const int64_t rows = distinct_updates(problem);
+  const int64_t total = rows * planes.positions();
+  const int64_t tasks = threads.tasks_for(product(total, problem.width(), bytes_of(problem.block.index_type)));
+  // Rows that follow each other evenly from plane to plane are one line.
+  const bool even =
+      planes.size() == 1 && continues({rows, {0, problem.block.updates.stride[op::index]}}, *planes.begin());
+  const int64_t length = even ? total : rows;
+  const auto collapse = dispatch::index_kernels().collapse;
+  return threads.all(tasks, [&](int64_t task) {
+    bool same = true;
+    for_each_line(share(total, tasks, task), length, [&](int64_t plane, Range part) {
+      Keys line = from(keys_of(problem.block), part.begin);
+      line.data += planes.offsets(plane)[op::index];
+      same = same && collapse(line, part.size(), problem.width(), keys + plane * length + part.begin);
+    });
+    return same;
+  });
+}
+
+Problem collapsed(const Problem& problem, int64_t* keys, const Machine& machine) {
+  Problem result = problem;
+  Block& block = result.block;
+  block.data[op::index] = reinterpret_cast<std::byte*>(keys);
+  block.index_type = kernels::IndexType::int64;
+  block.columns.stride[op::index] = 0;
+  int64_t stride = sizeof(int64_t);
+  const auto pack = [&](Axis& axis) {
+    if (axis.stride[op::index] == 0) return;
+    axis.stride[op::index] = stride;
+    stride *= axis.extent;
+  };
+  pack(block.updates);
+  pack(block.planes);
+  for (Axis& axis : result.outer) pack(axis);
+  result.outer.push_back(block.columns);
+  if (block.planes.extent != 1) result.outer.push_back(block.planes);
+  arrange(result, machine);
+  return result;
+}
+
+}  // namespace tk::passes

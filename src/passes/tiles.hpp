@@ -1,0 +1,53 @@
+// Cutting a problem into parts that share no destination, so that tasks never meet.
+#pragma once
+
+#include "passes/problem.hpp"
+
+namespace tk::passes {
+
+/// The most planes and columns of a tile.
+struct TileShape {
+  int64_t planes = 1;
+  int64_t columns = 1;
+};
+
+class Tiling {
+ public:
+  Tiling(const Problem& problem, TileShape shape)
+      : problem_(problem),
+        shape_(shape),
+        down_(parts(problem.block.planes.extent, shape.planes)),
+        across_(parts(problem.width(), shape.columns)),
+        count_(down_ * across_ * problem.outer.positions()) {}
+
+  [[nodiscard]] int64_t count() const { return count_; }
+
+  Block operator[](int64_t number) const {
+    Block tile = problem_.block;
+    if (count_ == 1) return tile;
+    const auto part = [](int64_t n, int64_t each, int64_t all) {
+      return Range{n * each, std::min(n * each + each, all)};
+    };
+    narrow(tile, &Block::columns, part(number % across_, shape_.columns, tile.columns.extent));
+    narrow(tile, &Block::planes, part(number / across_ % down_, shape_.planes, tile.planes.extent));
+    shift(tile, problem_.outer.offsets(number / across_ / down_));
+    return tile;
+  }
+
+ private:
+  static int64_t parts(int64_t all, int64_t each) { return each >= all ? 1 : divide_up(all, each); }
+
+  const Problem& problem_;
+  TileShape shape_;
+  int64_t down_;
+  int64_t across_;
+  int64_t count_;
+};
+
+/// The destinations of one of `tasks`, such that each gets about as many updates, going by a sample of the index.
+Range keys_of_task(const Problem& problem, int64_t tasks, int64_t task);
+
+/// The same for an index that is one sorted line, where it is exact, and where the task's updates are `stretch`.
+Range sorted_keys_of_task(const Problem& problem, int64_t tasks, int64_t task, Range& stretch);
+
+}  // namespace tk::passes

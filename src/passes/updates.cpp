@@ -1,0 +1,195 @@
+#include "passes/updates.hpp"
+
+#include <cassert>
+#include <cstring>
+#include <utility>
+
+#include "dispatch/dispatch.hpp"
+
+namespace tk::passes {
+namespace {
+
+using kernels::Count;
+using kernels::Kernel;
+using kernels::LoopOrder;
+
+/// The innermost loop follows the index through memory. Any order is the serial one for each destination, since
+/// planes and columns share none.
+LoopOrder order_of(const Block& block) {
+  const int64_t across = std::abs(block.columns.stride[op::index]);
+  const bool one_update = block.updates.extent == 1;
+  if (across == 0 || block.columns.extent == 1) {
+    if (one_update) return {block.columns, block.updates, block.planes};
+    return {block.columns, block.planes, block.updates};
+  }
+  if (one_update || across <= std::abs(block.updates.stride[op::index]))
+    return {block.planes, block.updates, block.columns};
+  return {block.planes, block.columns, block.updates};
+}
+
+struct Identity {
+  explicit Identity(const Kernel& kernel) {  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    assert(!kernel.widens);
+    kernel.begin({{bytes}, unit_axis, unit_axis, unit_axis, unit_axis, {}, 0, 0}, /*from_self=*/false);
+  }
+
+  std::byte bytes[16];
+};
+
+/// Collects the offsets of updates that are in range, and hands them to the kernel whenever it is nearly full.
+class RowList {
+ public:
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the offsets are written before they are read
+  RowList(const Kernel& kernel, const Block& block, const UpdateOptions& options)
+      : kernel_(kernel), block_(block), options_(options), has_rows_(block.columns.stride[op::index] == 0) {}
+
+  template <class Index, bool filtered, bool counted>
+  bool apply() {
+    const LoopOrder order = order_of(block_);
+    bool clean = true;
+    for (int64_t o = 0; o < (has_rows_ ? 1 : order.outer.extent); ++o) {
+      const auto start = [&](op::Operand operand) { return o * order.outer.stride[operand]; };
+      Position line{start(op::index), start(op::target), start(op::values), start(op::counts)};
+      for (int64_t m = 0; m < order.middle.extent; ++m, line.step(order.middle)) {
+        Position position = line;
+        for (int64_t left = order.inner.extent; left > 0;) {
+          const int64_t count = std::min(left, rows_per_list - size_);
+          clean &= add<Index, filtered, counted>(position, order.inner, count);
+          left -= count;
+          if (size_ > rows_per_list - (filtered ? rows_per_list / 4 : 1)) flush();
+        }
+      }
+    }
+    flush();
+    return clean;
+  }
+
+ private:
+  struct Position {
+    int64_t index;
+    int64_t target;
+    int64_t values;
+    int64_t counts;
+
+    void step(const Axis& axis) {
+      index += axis.stride[op::index];
+      target += axis.stride[op::target];
+      values += axis.stride[op::values];
+      counts += axis.stride[op::counts];
+    }
+  };
+
+  template <class Index, bool filtered, bool counted>
+  [[gnu::always_inline]] bool add(Position& position, const Axis axis, int64_t count) {
+    Position at = position;
+    int64_t size = size_;
+    const Keys keys{block_.data[op::index] + at.index, axis.stride[op::index], block_.index_type,
+                    block_.destinations.extent, block_.wrap};
+    const int64_t target_per_key = block_.destinations.stride[op::target];
+    const int64_t count_per_key = block_.destinations.stride[op::counts];
+    const auto put = [&](int64_t key) __attribute__((always_inline)) {
+      targets_[size] = at.target + key * target_per_key;
+      values_[size] = at.values;
+      if constexpr (counted) counts_[size] = at.counts + key * count_per_key;
+      at.step(axis);
+    };
+    bool clean = true;
+    if constexpr (filtered) {
+      // Whose a key is would be a coin toss for a branch, so each is put in the list, and the next may replace it.
+      const Range mine = *options_.only_keys;
+      for (int64_t i = 0; i < count; ++i) {
+        const int64_t key = kernels::wrapped(kernels::key_at<Index>(keys, i), keys.wrap);
+        const bool kept = static_cast<std::uint64_t>(key) - mine.begin < static_cast<std::uint64_t>(mine.size());
+        put(key & -int64_t{kept});
+        size += int64_t{kept};
+      }
+    } else {
+      const auto take = [&](const std::byte*, int64_t, auto... key) __attribute__((always_inline)) {
+        ((put(key), ++size), ...);
+      };
+      clean = kernels::walk_keys<Index>(keys, count, take, [&] { at.step(axis); });
+    }
+    position = at;
+    size_ = size;
+    return clean;
+  }
+
+  [[gnu::noinline]] void flush() {
+    const kernels::Hints& hints = options_.hints;
+    const Axis& columns = block_.columns;
+    kernels::Rows rows{{block_.data[op::target], targets_, columns.stride[op::target], hints.prefetch_target},
+                       {block_.data[op::values], values_, columns.stride[op::values], hints.prefetch_values},
+                       std::exchange(size_, 0),
+                       has_rows_ ? columns.extent : 1,
+                       hints.stream};
+    if (block_.data[op::counts] != nullptr) count_arrivals(rows);
+    if (kernel_.gathers) std::swap(rows.to, rows.from);
+    kernel_.update_rows(rows);
+  }
+
+  void count_arrivals(const kernels::Rows& rows) {
+    std::byte* const counts = block_.data[op::counts];
+    const auto arrive = [&](int64_t i) { return (*reinterpret_cast<Count*>(counts + counts_[i]))++; };
+    if (!options_.resets) {
+      for (int64_t i = 0; i < rows.count; ++i) arrive(i);
+      return;
+    }
+    // The offsets of the rows that are met for the first time replace those of the counts.
+    int64_t firsts = 0;
+    for (int64_t i = 0; i < rows.count; ++i) {
+      const bool first = arrive(i) == 0;
+      counts_[firsts] = targets_[i];
+      firsts += int64_t{first};
+    }
+    static constexpr int64_t same_row[rows_per_list] = {};
+    Identity identity(kernel_);
+    dispatch::mover(kernel_.element_bytes)
+        .update_rows({{rows.to.data, counts_, rows.to.stride, rows.to.prefetch},
+                      {identity.bytes, same_row, 0, false},
+                      firsts,
+                      rows.width,
+                      false});
+  }
+
+  const Kernel& kernel_;
+  const Block& block_;
+  const UpdateOptions& options_;
+  bool has_rows_;
+  int64_t size_ = 0;
+  int64_t targets_[rows_per_list];
+  int64_t values_[rows_per_list];
+  int64_t counts_[rows_per_list];
+};
+
+[[gnu::noinline]] bool apply_listed(const Kernel& kernel, const Block& block, const UpdateOptions& options) {
+  const bool counted = block.data[op::counts] != nullptr;
+  assert(!kernel.has_arg && (counted || !options.resets));
+  RowList list(kernel, block, options);
+  if (!counted && !options.only_keys) {
+    return kernels::with_exact_index(block.index_type,
+                                     [&]<class Index>(Index) { return list.apply<Index, false, false>(); });
+  }
+  return kernels::with_any_index(block.index_type, [&]<class Index>(Index) {
+    if (!options.only_keys) return list.apply<Index, false, true>();
+    return counted ? list.apply<Index, true, true>() : list.apply<Index, true, false>();
+  });
+}
+
+}  // namespace
+
+bool apply_updates(const Kernel& kernel, const Block& block, const UpdateOptions& options) {
+  if (lists_rows(kernel, block) || options.only_keys || options.resets) return apply_listed(kernel, block, options);
+  return kernel.update_elements(block, order_of(block), options.rule, options.hints.prefetch_target);
+}
+
+void reset_named(const Kernel& kernel, const Block& block, const UpdateOptions& options) {
+  Identity identity(kernel);
+  Block fill = block;
+  fill.data[op::values] = identity.bytes;
+  fill.planes.stride[op::values] = fill.updates.stride[op::values] = fill.columns.stride[op::values] = 0;
+  UpdateOptions cached = options;
+  cached.hints = {.prefetch_target = options.hints.prefetch_target};
+  apply_updates(dispatch::mover(kernel.element_bytes), fill, cached);
+}
+
+}  // namespace tk::passes

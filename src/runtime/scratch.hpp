@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <tk/options.hpp>
+
+#include "kernels/block.hpp"
+
+namespace tk::runtime {
+
+/// The host's allocator, or the C++ heap if that is null.
+Allocator allocator_or_default(const Allocator* host);
+
+/// The working memory of one call: on the stack while it fits, then from the allocator. It is all freed at the end.
+class Scratch {
+ public:
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): scratch is handed out uninitialised
+  explicit Scratch(const Options& options) : host_(options.allocator), query_(options.scratch_query) {}
+  ~Scratch() {
+    if (blocks_ != nullptr) release();
+  }
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+
+  /// Uninitialised and aligned to a cache line. Null if the allocator refuses.
+  template <class T = std::byte>
+  T* take(std::int64_t count) {
+    return static_cast<T*>(take_bytes(count, sizeof(T)));
+  }
+
+  /// Whether the call is a scratch query. It then goes through its usual requests, which are added to the answer, but
+  /// must touch neither what `take` returns nor the tensors' data.
+  [[nodiscard]] bool is_query() const { return query_ != nullptr; }
+  /// Adds to the answer of a query.
+  void foresee(std::int64_t heap_bytes);
+  /// What taking `bytes` now could use up of a bump allocator.
+  [[nodiscard]] std::int64_t heap_bytes_for(std::int64_t bytes) const;
+
+  /// The size of the last request that was refused.
+  [[nodiscard]] std::int64_t refused_bytes() const { return refused_; }
+  /// What can still be had without the allocator.
+  [[nodiscard]] std::int64_t stack_left() const { return stack_bytes - stack_used_; }
+
+ private:
+  /// Enough for 256 updates of any dtype: snapshots of `src` and `index`, and a sort.
+  static constexpr std::int64_t stack_bytes = 16896;
+
+  /// Heads each allocation.
+  struct Block {
+    Block* next;
+    std::size_t bytes;
+  };
+
+  void* take_bytes(std::int64_t count, std::int64_t size);
+  void release();
+
+  const Allocator* host_;
+  std::size_t* query_;
+  Block* blocks_ = nullptr;
+  std::int64_t stack_used_ = 0;
+  std::int64_t refused_ = 0;
+  alignas(kernels::cache_line) std::byte stack_[stack_bytes];
+};
+
+}  // namespace tk::runtime

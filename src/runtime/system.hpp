@@ -1,0 +1,63 @@
+// All that tk asks of the processor and the operating system.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#elif !defined(__aarch64__)
+#error "tk has kernels and a floating-point mode for x86-64 and aarch64 alone"
+#endif
+
+namespace tk::runtime {
+
+/// In bytes.
+struct Machine {
+  std::int64_t first_cache;   ///< the first level, for data
+  std::int64_t core_cache;    ///< the largest cache that a core has to itself
+  std::int64_t shared_cache;  ///< the last level
+  std::int64_t task_bytes;    ///< the least that a task of a plain pass over memory must move to repay its start
+};
+
+const Machine& this_machine() noexcept;
+
+/// First touch costs ten times less in huge pages. Those that lie wholly inside the block are asked for.
+void advise_huge_pages(void* block, std::size_t bytes) noexcept;
+
+/// While it lives, this thread rounds to nearest, keeps denormals and traps nothing. The control register is written
+/// only if it has to be, as that takes far longer than reading it.
+class DefaultFloatMode {
+ public:
+  DefaultFloatMode() noexcept : saved_(read()) {
+    if (!is_default(saved_)) write(standard);
+  }
+  ~DefaultFloatMode() {
+    if (!is_default(saved_)) write(saved_);
+  }
+  DefaultFloatMode(const DefaultFloatMode&) = delete;
+  DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
+
+ private:
+#if defined(__x86_64__)
+  static constexpr std::uint64_t standard = _MM_MASK_MASK;
+  static constexpr std::uint64_t sticky_flags = _MM_EXCEPT_MASK;
+  static std::uint64_t read() { return _mm_getcsr(); }
+  static void write(std::uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
+#elif defined(__aarch64__)
+  static constexpr std::uint64_t standard = 0;
+  static constexpr std::uint64_t sticky_flags = 0;
+  static std::uint64_t read() {
+    std::uint64_t mode = 0;
+    asm volatile("mrs %0, fpcr" : "=r"(mode));
+    return mode;
+  }
+  static void write(std::uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode) : "memory"); }
+#endif
+
+  static bool is_default(std::uint64_t mode) { return (mode & ~sticky_flags) == standard; }
+
+  std::uint64_t saved_;
+};
+
+}  // namespace tk::runtime

@@ -1,0 +1,31 @@
+// The lines that the environment variable TK_TRACE asks for.
+#pragma once
+
+#include <cstdlib>
+#include <string_view>
+
+namespace tk::runtime {
+
+/// Whether TK_TRACE is set to anything but nothing or 0. It is read once.
+inline bool tracing() noexcept {
+  static const bool wanted = [] {
+    const char* const value = std::getenv("TK_TRACE");  // NOLINT(concurrency-mt-unsafe)
+    return value != nullptr && !std::string_view(value).empty() && std::string_view(value) != "0";
+  }();
+  return wanted;
+}
+
+/// Text that is put together on the stack, and cut short if it is too long.
+class Line {
+ public:
+  [[gnu::format(printf, 2, 3)]] void append(const char* format, ...);
+  [[nodiscard]] const char* c_str() const { return text_; }
+  /// To the standard error stream, in one piece.
+  void print() const;
+
+ private:
+  char text_[768] = {};
+  int length_ = 0;
+};
+
+}  // namespace tk::runtime

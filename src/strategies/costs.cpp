@@ -1,0 +1,214 @@
+#include "strategies/costs.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "passes/groups.hpp"
+#include "passes/updates.hpp"
+
+namespace tk::strategies {
+namespace {
+
+constexpr double line_bytes = cache_line;
+
+double real(int64_t number) { return static_cast<double>(number); }
+
+/// The share of random accesses to `bytes` that a cache misses.
+double missed(double bytes, double cache) { return bytes > cache ? 1 - cache / bytes : 0; }
+
+/// The product of the extents that an operand varies along.
+double distinct(const Problem& problem, op::Operand operand) {
+  const auto extent = [&](const Axis& axis) { return axis.stride[operand] != 0 ? real(axis.extent) : 1; };
+  double count = extent(problem.block.planes) * extent(problem.block.updates) * extent(problem.block.columns);
+  for (const Axis& axis : problem.outer) count *= extent(axis);
+  return count;
+}
+
+/// The cache lines that `columns` of an operand lie in.
+double lines_of(const Problem& problem, op::Operand operand, double columns) {
+  const double stride = std::min(real(std::abs(problem.block.columns.stride[operand])), line_bytes);
+  return 1 + (columns - 1) * stride / line_bytes;
+}
+
+bool has_vector_rows(const Problem& problem) {
+  const Axis& columns = problem.block.columns;
+  return columns.extent > 1 && columns.stride[op::index] == 0 &&
+         columns.stride[op::target] == problem.element_bytes() &&
+         (columns.stride[op::values] == problem.element_bytes() || problem.has_constant);
+}
+
+}  // namespace
+
+Request::Request(const Problem& asked, IndexFacts known, const Machine& sizes, const Costs& constants,
+                 int64_t available)
+    : problem(asked),
+      facts(known),
+      machine(sizes),
+      costs(constants),
+      threads(available),
+      planes(real(problem.planes())),
+      count(real(problem.count())),
+      width(real(problem.width())),
+      size(real(problem.size())),
+      element_bytes(real(problem.element_bytes())),
+      named(std::min({size, count, 1.26 * size * count / (size + count)})),  // close to size * (1 - e^(-count/size))
+      index_bytes(distinct(problem, op::index) * real(bytes_of(problem.block.index_type))),
+      value_bytes(distinct(problem, op::values) * element_bytes) {
+  const double lines = problem.has_rows() ? lines_of(problem, op::target, width) : width;
+  const double destination_bytes = element_bytes + (problem.kernel->has_arg ? sizeof(int64_t) : 0);
+  touched_bytes = planes * std::min(size * width * destination_bytes, named * lines * line_bytes);
+  working_set = index_bytes + value_bytes + touched_bytes;
+}
+
+Cost Request::spread(double work, int64_t tasks, int64_t pieces) const {
+  if (tasks == 1) return {work, work};
+  const double busiest = pieces == 0 ? 1 / real(tasks) : real(divide_up(pieces, tasks)) / real(pieces);
+  const double overhead = costs.fork + real(tasks) * costs.task;
+  return {work * busiest * (1 + costs.imbalance) + overhead, work + overhead};
+}
+
+double Request::stream(double footprint, int64_t tasks) const {
+  return costs.core_byte + costs.shared_byte * missed(footprint, real(machine.core_cache) * costs.usable_core_cache) +
+         costs.memory_byte * missed(footprint * real(tasks), real(machine.shared_cache) * costs.usable_shared_cache);
+}
+
+double Request::miss(double footprint, double lines) const {
+  const double first = costs.core_miss * missed(footprint, real(machine.first_cache)) +
+                       costs.shared_miss * missed(footprint, real(machine.core_cache) * costs.usable_core_cache) +
+                       costs.memory_miss * missed(footprint, real(machine.shared_cache) * costs.usable_shared_cache);
+  return first * (1 + (lines - 1) * costs.further_line);
+}
+
+double Request::scratch(int64_t bytes) const {
+  return real(bytes) * costs.fresh_byte * missed(real(bytes), real(machine.shared_cache));
+}
+
+Cost Request::check() const {
+  const auto tasks = static_cast<int64_t>(std::clamp(index_bytes / real(machine.task_bytes), 1.0, real(threads)));
+  const double keys = index_bytes / real(bytes_of(problem.block.index_type));
+  return spread(keys * costs.checked_key + index_bytes * stream(working_set / real(tasks), tasks), tasks);
+}
+
+double Request::updates(const Access& access) const {
+  const kernels::Kernel& kernel = *problem.kernel;
+  const Block& block = problem.block;
+  const bool has_rows = problem.has_rows();
+  const double columns = real(access.tile.columns);
+  const double column_tiles = real(divide_up(problem.width(), access.tile.columns));
+  const double elements = planes * count * width;
+  const double keys = has_rows ? planes * count * column_tiles : elements;  // as the tiles meet them
+  const double readers = access.filtered ? real(access.ranges) : 1;
+  const double target_size = access.aside ? kernel.accumulator_bytes : element_bytes;
+
+  // The instructions.
+  double work = planes * column_tiles * readers * (has_rows ? 1 : std::min(count, columns)) * costs.line;
+  const bool listed = lists_rows(kernel, block) || access.filtered;
+  if (listed)
+    work += keys * ((access.filtered ? readers * costs.filtered_key : costs.listed_row) +
+                    (access.counted ? costs.counted_row : 0));
+  if (kernel.has_arg) {
+    work += elements * costs.arg_element;
+  } else if (has_vector_rows(problem)) {
+    work += keys * costs.row + elements * target_size * costs.row_byte;
+  } else {
+    const bool is_dense =
+        width == 1 && (access.aside || block.destinations.stride[op::target] == problem.element_bytes());
+    const double alone =
+        (is_dense ? costs.dense_element : costs.strided_element) + (access.counted ? costs.counted_element : 0);
+    work += elements * ((listed ? costs.strided_column : alone) + (kernel.widens ? costs.widened_element : 0));
+  }
+  if (facts.sorted && !kernel.overwrites) work += keys * costs.chained_update * missed(count / named, 4);
+
+  // The target, which is addressed at random. With few updates for each line, it is the whole that must be cached.
+  const double cell_bytes = target_size + (kernel.has_arg ? sizeof(int64_t) : 0) +
+                            (access.counted && !kernel.has_arg ? sizeof(kernels::Count) / (has_rows ? columns : 1) : 0);
+  const double lines = (has_rows ? lines_of(problem, op::target, columns) : 1) + (access.counted && !listed ? 1 : 0);
+  const double footprint = size * columns * cell_bytes / real(access.ranges);
+  const double locality = facts.local ? costs.local_miss : 1;
+  work += keys * locality * miss(std::min(footprint, touched_bytes / planes * cell_bytes / element_bytes), lines);
+  const double per_byte = stream(working_set / real(access.tasks), access.tasks);
+  if (!access.aside) work += touched_bytes * costs.first_touch * per_byte;
+
+  // The streams. A task that wants a short piece of one gets much of its neighbour's too.
+  const auto waste = [&](double parts, double piece_bytes) {
+    return std::min(parts, 1 + costs.overfetch / piece_bytes);
+  };
+  const bool tight_values = std::abs(block.columns.stride[op::values]) < std::abs(block.updates.stride[op::values]);
+  const double value_parts = readers * (tight_values ? column_tiles : 1);
+  const double index_reads = has_rows ? column_tiles : waste(column_tiles, columns * real(bytes_of(block.index_type)));
+  work += (index_bytes * readers * index_reads + value_bytes * waste(value_parts, columns * element_bytes)) * per_byte;
+
+  const bool tight_target = std::abs(block.columns.stride[op::target]) < cache_line;
+  if (column_tiles > 1 && access.tasks > 1 && tight_target && !access.aside && !kernel.gathers) {
+    const double at_seams = has_rows ? 1 : std::min(1.0, line_bytes / (columns * element_bytes));
+    work += keys * at_seams * costs.contended_line;
+  }
+  return work;
+}
+
+double Request::dense(double bytes, double footprint) const {
+  const double rows = has_vector_rows(problem) ? 1 : 0;
+  return planes * size * (rows * costs.dense_row + width * bytes * (costs.dense_byte + stream(footprint, 1)));
+}
+
+double Request::finish(const Access& access) const {
+  const kernels::Kernel& kernel = *problem.kernel;
+  const bool scalar = kernel.has_arg || kernel.accumulator_bytes > int{sizeof(double)};
+  const double self_bytes = planes * size * width * element_bytes;
+  const double work =
+      dense(kernel.accumulator_bytes, size * real(access.tile.columns) * kernel.accumulator_bytes) +
+      self_bytes * costs.first_touch * stream((working_set + self_bytes) / real(access.tasks), access.tasks) +
+      (scalar ? planes * size * width * costs.dense_division : 0);
+  return has_vector_rows(problem) && !access.aside ? work * named / size : work;
+}
+
+double Request::sort() const {
+  const double entries = 4 * sizeof(std::int32_t) * count;
+  return costs.sort + count * (costs.sorted_key + costs.sorted_far_key * missed(entries, real(machine.core_cache)));
+}
+
+double Request::segments(TileShape tile, int64_t tasks, bool permuted) const {
+  const kernels::Kernel& kernel = *problem.kernel;
+  const double columns = real(tile.columns);
+  const double lines = planes * real(divide_up(problem.width(), tile.columns));
+  const double reads = kernel.overwrites ? named : count;
+  const bool has_ends = problem.groups != nullptr && problem.groups->ends.data != nullptr;
+
+  double work = lines / real(tile.planes) * (costs.tile + (has_ends ? named : count) * costs.run_key);
+  work += lines * named * (kernel.overwrites ? costs.moved_segment : costs.segment);
+  const double per_element = kernel.has_arg             ? costs.arg_element
+                             : has_vector_rows(problem) ? kernel.accumulator_bytes * costs.segment_byte
+                             : columns > 1              ? costs.strided_element
+                                                        : 0;
+  const bool across_lanes = width == 1 && !permuted && kernel.associative && !kernel.has_arg;
+  work += lines * reads *
+          ((across_lanes ? element_bytes * costs.segment_byte : costs.segment_update) + columns * per_element);
+
+  const double per_byte = stream(working_set / real(tasks), tasks);
+  work += (touched_bytes * costs.first_touch + value_bytes * reads / count) * per_byte;
+  if (permuted) work += lines * reads * miss(value_bytes / planes, lines_of(problem, op::values, columns));
+  return work;
+}
+
+kernels::Hints Request::hints(const Access& access) const {
+  const kernels::Kernel& kernel = *problem.kernel;
+  const double footprint = access.aside ? size * real(access.tile.columns) * kernel.accumulator_bytes : touched_bytes;
+  const bool wide_rows = has_vector_rows(problem) && problem.row_bytes() >= 2 * cache_line;
+  const double written = kernel.gathers ? value_bytes : touched_bytes;
+  static const double k = getenv("PF") ? atof(getenv("PF")) : 4;
+  return {.prefetch_target = !facts.local && footprint > k * real(machine.core_cache) &&
+                             size * width * element_bytes > real(machine.first_cache) / 8,
+          .prefetch_values = access.filtered && wide_rows && value_bytes > real(machine.core_cache),
+          .stream = kernel.overwrites && wide_rows && !access.aside &&
+                    written + (problem.has_constant ? 0 : written) > real(machine.shared_cache)};
+}
+
+kernels::Hints Request::segment_hints(bool permuted) const {
+  kernels::Hints hints = this->hints({});
+  // Destinations that come in order and close together are the hardware's to prefetch.
+  hints.prefetch_target = touched_bytes > real(machine.core_cache) && (named < size / 2 || has_vector_rows(problem));
+  hints.prefetch_values = permuted && value_bytes > real(machine.core_cache);
+  return hints;
+}
+
+}  // namespace tk::strategies

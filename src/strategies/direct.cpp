@@ -1,0 +1,137 @@
+// The updates are applied as they come, to `self` or to accumulators that last for one tile. Tasks take whole tiles,
+// or else each takes a range of the keys in every tile.
+#include <cassert>
+
+#include "passes/accumulators.hpp"
+#include "passes/updates.hpp"
+#include "strategies/strategy.hpp"
+
+namespace tk::strategies {
+namespace {
+
+enum class Split { by_tile, by_key };
+
+/// Without accumulators, an excluded `self` is reset in a pass of its own.
+enum class Target { self, accumulators };
+
+template <Target target>
+Accumulators accumulators_for(const Problem& problem, TileShape tile) {
+  return target == Target::self ? Accumulators(problem, tile, false, false) : Accumulators::least_for(problem, tile);
+}
+
+template <Target target, Split split>
+bool supports(const Problem& problem, IndexFacts /*facts*/) {
+  if (!problem.goes_by_index()) return false;
+  if (split == Split::by_key && problem.kernel->has_arg) return false;  // its kernel cannot filter keys
+  if (target == Target::self) return !problem.kernel->widens && !problem.kernel->finishes;
+  return !problem.has_gaps && problem.count() <= most_counted_updates;
+}
+
+template <Target target, Split split>
+Decision propose_tiles(const Request& request, int64_t tasks, bool cuts_columns) {
+  const Problem& problem = request.problem;
+  const bool by_key = split == Split::by_key;
+  const bool one_pass = problem.updates_suffice();
+  const int64_t most_planes =
+      one_pass ? problem.block.planes.extent : planes_within(request, request.machine.first_cache);
+  const TileShape tile = even_tile(problem, request.machine, by_key ? 1 : tasks, cuts_columns, most_planes);
+  const int64_t tiles = Tiling(problem, tile).count();
+  tasks = std::min(tasks, by_key ? problem.size() : tiles);
+  const bool bisects = by_key && request.facts.sorted;
+
+  const Accumulators accumulators = accumulators_for<target>(problem, tile);
+  const Access access{
+      tasks, tile, by_key ? tasks : 1, by_key && !bisects, accumulators.aside(), accumulators.counted()};
+  const int64_t scratch = product(accumulators.bytes(), by_key ? 1 : tasks);
+  double work = request.updates(access) + request.scratch(scratch) +
+                static_cast<double>(tiles * access.ranges) * request.costs.tile * (accumulators.counted() ? 3 : 1);
+  if (target == Target::self && !one_pass) work *= 2;
+  if (accumulators.counted()) {
+    const double count_bytes = sizeof(kernels::Count) / (problem.has_rows() ? request.width : 1);
+    work += request.dense(count_bytes + (access.aside ? problem.kernel->accumulator_bytes : 0),
+                          static_cast<double>(accumulators.bytes()));
+    if (access.aside || problem.kernel->finishes) work += request.finish(access);
+    if (accumulators.resets()) work += request.dense(request.element_bytes, 0) * request.named / request.size;
+  }
+  return {.tasks = tasks,
+          .tile = tile,
+          .check = bisects ? Check::with_order : Check::before,
+          .hints = request.hints(access),
+          .scratch_bytes = scratch,
+          .cost = request.spread(work, tasks, by_key ? std::min<int64_t>(problem.size(), 1024 * tasks) : tiles)};
+}
+
+template <Target target, Split split>
+Decision propose(const Request& request, int64_t tasks) {
+  if (split == Split::by_key) return propose_tiles<target, split>(request, tasks, false);
+  return with_or_without_cuts(request.problem, tasks,
+                              [&](bool cuts) { return propose_tiles<target, split>(request, tasks, cuts); });
+}
+
+void apply_tile(const Problem& problem, const Block& tile, const Accumulators& accumulators, std::byte* memory,
+                Range keys, const UpdateOptions& options) {
+  const kernels::Kernel& kernel = *problem.kernel;
+  if (accumulators.counted()) {
+    accumulators.begin(tile, memory, keys, problem.rule.include_self);
+    apply_updates(kernel, accumulators.over(tile, memory), options);
+    accumulators.finish(tile, memory, keys);
+  } else {
+    assert(!kernel.widens && !kernel.finishes);
+    if (!problem.updates_suffice()) reset_named(kernel, tile, options);
+    apply_updates(kernel, tile, options);
+  }
+}
+
+template <Target target>
+bool run_by_tile(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* scratch) {
+  const Accumulators accumulators = accumulators_for<target>(problem, decision.tile);
+  const UpdateOptions options{.rule = problem.rule, .hints = decision.hints, .resets = accumulators.resets()};
+  const Tiling tiling(problem, decision.tile);
+  clear_arg(problem, threads);
+  threads.run(decision.tasks, [&](int64_t task) {
+    const Range mine = share(tiling.count(), decision.tasks, task);
+    for (int64_t tile = mine.begin; tile < mine.end; ++tile) {
+      apply_tile(problem, tiling[tile], accumulators, scratch + task * accumulators.bytes(), {0, problem.size()},
+                 options);
+    }
+  });
+  return true;
+}
+
+/// The tasks share one set of accumulators, in which each keeps to its own destinations. A sorted index has each
+/// task's updates in one stretch; any other is read whole by every task.
+template <Target target>
+bool run_by_key(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* scratch) {
+  const Accumulators accumulators = accumulators_for<target>(problem, decision.tile);
+  const Tiling tiling(problem, decision.tile);
+  threads.run(decision.tasks, [&](int64_t task) {
+    const bool is_sorted = decision.check == Check::with_order;
+    Range stretch{0, problem.count()};
+    const Range keys = is_sorted ? sorted_keys_of_task(problem, decision.tasks, task, stretch)
+                                 : keys_of_task(problem, decision.tasks, task);
+    if (keys.size() == 0 || stretch.size() == 0) return;
+    UpdateOptions options{.rule = problem.rule, .hints = decision.hints, .resets = accumulators.resets()};
+    if (!is_sorted) options.only_keys = keys;
+    for (int64_t number = 0; number < tiling.count(); ++number) {
+      Block tile = tiling[number];
+      narrow(tile, &Block::updates, stretch);
+      apply_tile(problem, tile, accumulators, scratch, keys, options);
+    }
+  });
+  return true;
+}
+
+template <Target target, Split split>
+constexpr Strategy make(const char* name) {
+  return {name, supports<target, split>, propose<target, split>,
+          split == Split::by_tile ? run_by_tile<target> : run_by_key<target>};
+}
+
+}  // namespace
+
+constinit const Strategy direct = make<Target::self, Split::by_tile>("direct");
+constinit const Strategy direct_by_key = make<Target::self, Split::by_key>("direct_by_key");
+constinit const Strategy accumulated = make<Target::accumulators, Split::by_tile>("accumulated");
+constinit const Strategy accumulated_by_key = make<Target::accumulators, Split::by_key>("accumulated_by_key");
+
+}  // namespace tk::strategies

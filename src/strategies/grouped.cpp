@@ -1,0 +1,230 @@
+// The strategies that go destination by destination. They differ in where the groups come from: a sorted index, a
+// plan, a sort, or for a move, a table of each destination's last update.
+#include <algorithm>
+#include <cassert>
+#include <cstring>
+#include <limits>
+
+#include "passes/groups.hpp"
+#include "passes/sort.hpp"
+#include "strategies/strategy.hpp"
+
+namespace tk::strategies {
+namespace {
+
+/// With so many groups for each task, the odd one out costs little.
+constexpr int64_t groups_per_task = 4;
+
+/// Tasks share out the groups, and the columns only for want of groups.
+Decision propose_segments(const Request& request, const Problem& part, int64_t tasks, bool permuted) {
+  const Block& block = part.block;
+  const auto groups = static_cast<int64_t>(std::min(request.named * static_cast<double>(part.planes()), 1e9)) + 1;
+  TileShape tile{block.planes.extent, part.width()};
+  if (spread(block.planes) > spread(block.updates) + spread(block.destinations))
+    tile.planes = std::min(tile.planes, planes_within(request, request.machine.core_cache / 2));
+  if (tasks > 1 && groups < groups_per_task * tasks) {
+    const int64_t granule = cache_line / part.element_bytes();
+    tile = {1, std::min(round_up(divide_up(part.width(), tasks), granule), part.width())};
+  }
+  const double work = request.segments(tile, tasks, permuted) * static_cast<double>(part.planes()) / request.planes;
+  return {.tasks = tasks,
+          .tile = tile,
+          .hints = request.segment_hints(permuted),
+          .cost = request.spread(work, tasks, groups * divide_up(part.width(), tile.columns))};
+}
+
+void run_segments(const Problem& problem, const Groups& groups, const Decision& decision, const Threads& threads) {
+  reduce_groups(problem, groups, decision.tile, decision.hints, decision.tasks, threads);
+}
+
+/// A problem with rows, as one for each line of its index.
+struct Lines {
+  explicit Lines(const Problem& problem) : first(problem) {
+    first.outer = {};
+    const auto place = [&](const Axis& axis) { (axis.stride[op::index] != 0 ? axes : first.outer).push_back(axis); };
+    if (problem.block.planes.extent != 1) place(problem.block.planes);
+    for (const Axis& axis : problem.outer) place(axis);
+    first.block.planes = first.outer.take(first.outer.begin());
+  }
+
+  /// One line finds a key that is out of range by itself. Of several, a later one would find it too late.
+  [[nodiscard]] Check check() const { return axes.empty() ? Check::by_strategy : Check::before; }
+
+  /// Runs each line on the groups that group(keys, groups) makes. That returns false if it left out a key.
+  template <class Group>
+  [[nodiscard]] bool run(const Problem& problem, const Decision& decision, const Threads& threads, Group group) const {
+    Problem line = first;
+    for (int64_t number = 0; number < axes.positions(); ++number) {
+      line.block = first.block;
+      shift(line.block, axes.offsets(number));
+      Groups groups;
+      if (!group(keys_of(line.block), groups) && problem.must_check) return false;
+      if (number == 0) clear_arg(problem, threads);
+      run_segments(line, groups, decision, threads);
+    }
+    return true;
+  }
+
+  Problem first;
+  Axes axes;
+};
+
+namespace by_order {
+
+bool supports(const Problem& /*problem*/, IndexFacts facts) { return facts.sorted; }
+
+Decision propose(const Request& request, int64_t tasks) {
+  Decision decision = propose_segments(request, request.problem, tasks, false);
+  decision.check = Check::with_order;
+  decision.cost = decision.cost + request.spread(request.index_bytes * request.stream(request.working_set, 1), 1) *
+                                      (1 / static_cast<double>(tasks));
+  return decision;
+}
+
+bool run(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* /*scratch*/) {
+  clear_arg(problem, threads);
+  run_segments(problem, {.updates = problem.count(), .keys = keys_of(problem.block)}, decision, threads);
+  return true;
+}
+
+}  // namespace by_order
+
+namespace by_plan {
+
+bool supports(const Problem& problem, IndexFacts /*facts*/) { return problem.groups != nullptr; }
+
+Decision propose(const Request& request, int64_t tasks) {
+  return propose_segments(request, request.problem, tasks, request.problem.groups->sources.data != nullptr);
+}
+
+bool run(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* /*scratch*/) {
+  clear_arg(problem, threads);
+  run_segments(problem, *problem.groups, decision, threads);
+  return true;
+}
+
+}  // namespace by_plan
+
+/// All tasks sort one line of the index, and then reduce it.
+namespace by_sort {
+
+bool supports(const Problem& problem, IndexFacts /*facts*/) { return problem.goes_by_index() && problem.has_rows(); }
+
+Decision propose(const Request& request, int64_t tasks) {
+  const Lines lines(request.problem);
+  Decision decision = propose_segments(request, lines.first, tasks, true);
+  decision.check = lines.check();
+  decision.scratch_bytes = Sorter(lines.first.count(), lines.first.size(), tasks, request.machine).memory_bytes();
+  constexpr double passes = 3;
+  decision.cost = (decision.cost + request.spread(request.sort() / passes, tasks) * passes) *
+                      static_cast<double>(lines.axes.positions()) +
+                  request.spread(request.scratch(decision.scratch_bytes), 1) * (1 / static_cast<double>(tasks));
+  return decision;
+}
+
+bool run(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* scratch) {
+  const Sorter sorter(problem.count(), problem.size(), decision.tasks, threads.machine());
+  return Lines(problem).run(problem, decision, threads, [&](const Keys& keys, Groups& groups) {
+    groups = sorter.sort(keys, scratch, threads);
+    return groups.updates == problem.count();
+  });
+}
+
+}  // namespace by_sort
+
+/// Each task sorts and reduces whole lines. Its scratch follows one line's updates alone, so that it can take whatever
+/// the others cannot afford.
+namespace by_own_sort {
+
+bool supports(const Problem& problem, IndexFacts /*facts*/) { return problem.goes_by_index(); }
+
+Decision propose(const Request& request, int64_t tasks) {
+  const Problem& problem = request.problem;
+  const TileShape tile{1, problem.has_rows() ? problem.width() : 1};
+  const int64_t lines = Tiling(problem, tile).count();
+  tasks = std::min(tasks, lines);
+  const int64_t scratch = product(Sorter(problem.count(), problem.size(), 1, request.machine).memory_bytes(), tasks);
+  const double work =
+      request.sort() * static_cast<double>(lines) + request.segments(tile, tasks, true) + request.scratch(scratch);
+  return {.tasks = tasks,
+          .tile = tile,
+          .hints = request.segment_hints(true),
+          .scratch_bytes = scratch,
+          .cost = request.spread(work, tasks, lines)};
+}
+
+bool run(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* scratch) {
+  const Sorter sorter(problem.count(), problem.size(), 1, threads.machine());
+  const Tiling tiling(problem, decision.tile);
+  clear_arg(problem, threads);
+  threads.run(decision.tasks, [&](int64_t task) {
+    const Range mine = share(tiling.count(), decision.tasks, task);
+    for (int64_t line = mine.begin; line < mine.end; ++line) {
+      const Block tile = tiling[line];
+      const Groups groups = sorter.sort(keys_of(tile), scratch + task * sorter.memory_bytes(), threads);
+      reduce_groups(problem, tile, groups, {0, groups.updates}, decision.hints);
+    }
+  });
+  return true;
+}
+
+}  // namespace by_own_sort
+
+/// A move writes each destination once, and reads no row that a later one replaces.
+namespace by_last {
+
+using Word = std::int32_t;
+
+bool supports(const Problem& problem, IndexFacts /*facts*/) {
+  return problem.kernel->overwrites && problem.has_rows() &&
+         std::max(problem.count(), problem.size()) < std::numeric_limits<Word>::max();
+}
+
+Decision propose(const Request& request, int64_t tasks) {
+  const Lines lines(request.problem);
+  Decision decision = propose_segments(request, lines.first, tasks, !request.problem.has_constant);
+  decision.check = lines.check();
+  decision.scratch_bytes = product(2 * lines.first.size(), sizeof(Word));
+  const double note = request.costs.winner_key + request.miss(request.size * sizeof(Word), 1);
+  const double work = request.count * note + request.size * request.costs.winner_destination;
+  decision.cost = (decision.cost + request.spread(work, 1)) * static_cast<double>(lines.axes.positions()) +
+                  request.spread(request.scratch(decision.scratch_bytes), 1);
+  return decision;
+}
+
+bool run(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* scratch) {
+  const int64_t size = problem.size();
+  auto* const last = reinterpret_cast<Word*>(scratch);
+  Word* const named = last + size;
+  return Lines(problem).run(problem, decision, threads, [&](const Keys& keys, Groups& groups) {
+    std::fill_n(last, size, -1);
+    const bool clean = kernels::with_any_index(keys.type, [&]<class Index>(Index) {
+      return kernels::for_each_key<Index>(
+          keys, problem.count(), [=](int64_t position, int64_t key) { last[key] = static_cast<Word>(position); });
+    });
+    int64_t count = 0;
+    for (int64_t key = 0; key < size; ++key) {
+      const Word position = last[key];
+      named[count] = static_cast<Word>(key);
+      last[count] = position;
+      count += int64_t{position >= 0};
+    }
+    const auto line = [](const Word* words) {
+      return Keys{reinterpret_cast<const std::byte*>(words), sizeof(Word), kernels::IndexType::int32};
+    };
+    groups = {.updates = count, .keys = line(named), .sources = line(last)};
+    return clean;
+  });
+}
+
+}  // namespace by_last
+}  // namespace
+
+constinit const Strategy presorted = {"presorted", by_order::supports, by_order::propose, by_order::run};
+constinit const Strategy planned = {"planned", by_plan::supports, by_plan::propose, by_plan::run};
+constinit const Strategy sorted = {"sorted", by_sort::supports, by_sort::propose, by_sort::run};
+constinit const Strategy sorted_by_line = {"sorted_by_line", by_own_sort::supports, by_own_sort::propose,
+                                           by_own_sort::run};
+constinit const Strategy deduplicated = {"deduplicated", by_last::supports, by_last::propose, by_last::run};
+
+}  // namespace tk::strategies

@@ -1,0 +1,108 @@
+// All of `self` is accumulated in scratch, with the check inside the loop, and written back if that passes. Where
+// partial results can be merged, tasks that would have no tile take stretches of the updates into copies of their own.
+#include <algorithm>
+#include <cassert>
+#include <numeric>
+
+#include "passes/accumulators.hpp"
+#include "passes/updates.hpp"
+#include "strategies/strategy.hpp"
+
+namespace tk::strategies {
+namespace {
+
+/// Without counts every accumulator is written back, which is right only if it started as the very bits of `self`.
+Accumulators accumulators_for(const Problem& problem, TileShape tile, int64_t copies) {
+  const kernels::Kernel& kernel = *problem.kernel;
+  const bool counted = !problem.updates_suffice() || kernel.has_arg || (copies > 1 && kernel.merge == nullptr);
+  return {problem, tile, /*aside=*/true, counted};
+}
+
+bool supports(const Problem& problem, IndexFacts /*facts*/) {
+  return problem.goes_by_index() && !problem.has_gaps && problem.count() <= most_counted_updates;
+}
+
+/// More than one copy is right only for an associative kernel.
+int64_t most_copies(const Problem& problem) { return problem.kernel->associative ? problem.count() : 1; }
+
+Decision propose_tiles(const Request& request, int64_t tasks, bool cuts_columns) {
+  const Problem& problem = request.problem;
+  const kernels::Kernel& kernel = *problem.kernel;
+  const bool few_planes = !cuts_columns && problem.planes() < 4 * tasks;
+  const int64_t copies = few_planes ? std::min(tasks / std::gcd(problem.planes(), tasks), most_copies(problem)) : 1;
+  const TileShape tile = even_tile(problem, request.machine, tasks, cuts_columns,
+                                   few_planes ? 1 : planes_within(request, request.machine.core_cache / 4));
+  const int64_t stages = product(Tiling(problem, tile).count(), copies);
+  tasks = std::min(tasks, stages);
+
+  const Accumulators accumulators = accumulators_for(problem, tile, copies);
+  const Access access{.tasks = tasks, .tile = tile, .aside = true, .counted = accumulators.counted()};
+  const int64_t scratch = product(accumulators.bytes(), stages);
+  const double footprint = static_cast<double>(scratch) / static_cast<double>(tasks);
+  const double count_bytes = access.counted ? sizeof(kernels::Count) / (problem.has_rows() ? request.width : 1) : 0;
+  const double pass = request.dense(kernel.accumulator_bytes + count_bytes, footprint) * static_cast<double>(copies);
+  const double first =
+      pass + request.updates(access) + request.scratch(scratch) + static_cast<double>(stages) * 3 * request.costs.tile;
+  const double second = pass + request.finish(access) * static_cast<double>(kernel.merge == nullptr ? copies : 1);
+  const int64_t finishers = std::clamp<int64_t>(scratch / request.machine.task_bytes * 2, 1, request.threads);
+  return {.tasks = tasks,
+          .tile = tile,
+          .copies = copies,
+          .check = Check::by_strategy,
+          .hints = request.hints(access),
+          .scratch_bytes = scratch,
+          .cost = request.spread(first, tasks, stages) + request.spread(second, finishers)};
+}
+
+Decision propose(const Request& request, int64_t tasks) {
+  return with_or_without_cuts(request.problem, tasks, [&](bool cuts) { return propose_tiles(request, tasks, cuts); });
+}
+
+bool run(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* scratch) {
+  const kernels::Kernel& kernel = *problem.kernel;
+  const int64_t copies = decision.copies;
+  assert(copies <= most_copies(problem));
+  const Tiling tiling(problem, decision.tile);
+  const Accumulators accumulators = accumulators_for(problem, decision.tile, copies);
+  const auto stage = [&](int64_t tile, int64_t copy) {
+    return scratch + (tile * copies + copy) * accumulators.bytes();
+  };
+
+  // With an arg, `self` competes when the copies are finished, and not before.
+  const UpdateOptions options{{.include_self = false}, decision.hints};
+  const bool clean = threads.all(decision.tasks, [&](int64_t task) {
+    bool in_range = true;
+    const Range mine = share(tiling.count() * copies, decision.tasks, task);
+    for (int64_t number = mine.begin; number < mine.end; ++number) {
+      Block tile = tiling[number / copies];
+      const int64_t copy = number % copies;
+      std::byte* const memory = stage(number / copies, copy);
+      accumulators.begin(tile, memory, {0, problem.size()}, problem.rule.include_self && copy == 0);
+      narrow(tile, &Block::updates, share(problem.count(), copies, copy));
+      in_range &= apply_updates(kernel, accumulators.over(tile, memory), options);
+    }
+    return in_range;
+  });
+  if (!clean && problem.must_check) return false;
+
+  clear_arg(problem, threads);
+  const int64_t finishers = threads.tasks_for(product(decision.scratch_bytes, 2));
+  threads.run(finishers, [&](int64_t task) {
+    for_each_line(share(tiling.count() * problem.size(), finishers, task), problem.size(),
+                  [&](int64_t number, Range keys) {
+                    const Block tile = tiling[number];
+                    const int64_t merged = kernel.merge != nullptr ? copies : 1;
+                    for (int64_t copy = 1; copy < merged; ++copy)
+                      accumulators.merge(tile, stage(number, 0), stage(number, copy), keys);
+                    for (int64_t copy = 0; copy < copies; copy += merged)
+                      accumulators.finish(tile, stage(number, copy), keys);
+                  });
+  });
+  return true;
+}
+
+}  // namespace
+
+constinit const Strategy staged = {"staged", supports, propose, run};
+
+}  // namespace tk::strategies

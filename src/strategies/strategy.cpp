@@ -1,0 +1,68 @@
+#include "strategies/strategy.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "passes/copy.hpp"
+#include "passes/updates.hpp"
+
+namespace tk::strategies {
+namespace {
+
+/// Memory is read at full speed in pieces of this size, a page.
+constexpr int64_t efficient_read = 4096;
+
+/// The widest tile whose destinations stay cached, but not so narrow that reading the updates becomes slow.
+int64_t cached_columns(const Problem& problem, const Machine& machine) {
+  const Axis& columns = problem.block.columns;
+  const int64_t column_bytes = product(problem.size(), problem.kernel->accumulator_bytes);
+  if (problem.has_rows() &&
+      std::abs(columns.stride[op::target]) > std::abs(problem.block.destinations.stride[op::target])) {
+    // Each column is a line of its own, which is gone through once for each list of keys.
+    const bool one_pass = problem.count() <= rows_per_list && problem.updates_suffice();
+    return one_pass ? columns.extent : round_up(machine.first_cache / column_bytes + 1, 4);
+  }
+  if (problem.count() <= problem.size() && problem.updates_suffice()) return columns.extent;
+  const int64_t read_bytes = problem.element_bytes() + (problem.has_rows() ? 0 : bytes_of(problem.block.index_type));
+  return std::max(machine.core_cache / 2 / column_bytes, efficient_read / read_bytes);
+}
+
+}  // namespace
+
+TileShape even_tile(const Problem& problem, const Machine& machine, int64_t tasks, bool cuts_columns,
+                    int64_t most_planes) {
+  const int64_t width = problem.width();
+  TileShape tile{problem.block.planes.extent, 1};
+  if (cuts_columns) {
+    tile.planes = 1;
+  } else if (problem.outer.positions() % tasks != 0) {
+    tile.planes = divide_up(tile.planes, tasks);
+  }
+  // Tiles of about one size, in a number that the tasks share evenly.
+  if (tile.planes > most_planes) tile.planes = divide_up(tile.planes, divide_up(tile.planes, most_planes));
+  if (width == 1) return tile;
+
+  const int64_t multiple = cuts_columns ? tasks / std::gcd(problem.planes(), tasks) : 1;
+  const int64_t parts = round_up(divide_up(width, cached_columns(problem, machine)), multiple);
+  // Tasks that split a cache line would each load all of it.
+  const int64_t granule =
+      cache_line / std::clamp<int64_t>(std::abs(problem.block.columns.stride[op::target]), 1, cache_line);
+  const int64_t columns = divide_up(width, parts);
+  tile.columns = std::min(columns < granule ? columns : round_up(columns, granule), width);
+  return tile;
+}
+
+int64_t planes_within(const Request& request, int64_t bytes) {
+  const double plane_bytes = (request.index_bytes + request.value_bytes) / request.planes +
+                             2 * request.size * request.width * request.problem.kernel->accumulator_bytes;
+  return static_cast<int64_t>(static_cast<double>(bytes) / plane_bytes) + 1;
+}
+
+void clear_arg(const Problem& problem, const Threads& threads) {
+  if (problem.whole_arg == nullptr) return;
+  static constexpr int64_t nobody = -1;
+  Axes axes = *problem.whole_arg;
+  copy(problem.block.data[op::arg], reinterpret_cast<const std::byte*>(&nobody), sizeof(nobody), axes, threads);
+}
+
+}  // namespace tk::strategies
