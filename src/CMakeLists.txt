@@ -66,11 +66,13 @@ function(tk_add_kernels isa)
   set_property(GLOBAL APPEND PROPERTY TK_KERNEL_TARGETS ${target})
 endfunction()
 
-tk_add_kernels(baseline)
+tk_add_kernels(baseline $<$<PLATFORM_ID:Emscripten>:-msimd128>)
 if(TK_ENABLE_AVX2 AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  tk_add_kernels(avx2 -mavx2 -mbmi2 -mf16c)
+  # GCC on Windows aligns the stack to 16 bytes alone, and yet spills wider registers with moves that need more.
+  set(unaligned_spills $<$<AND:$<PLATFORM_ID:Windows>,$<CXX_COMPILER_ID:GNU>>:-Wa,-muse-unaligned-vector-move>)
+  tk_add_kernels(avx2 -mavx2 -mbmi2 -mf16c ${unaligned_spills})
   if(TK_ENABLE_AVX512)
-    tk_add_kernels(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mbmi2 -mf16c)
+    tk_add_kernels(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mbmi2 -mf16c ${unaligned_spills})
     # GCC 12 warns about its own intrinsics, which start from a vector that is undefined on purpose.
     target_compile_options(tk_kernels_avx512 PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   endif()

@@ -8,9 +8,10 @@ if(NOT listing MATCHES " [DR] _ZN${namespace}12copy_kernelsE\n")
   message(FATAL_ERROR "tk::kernels::${ISA}::copy_kernels is missing from ${OBJECTS}")
 endif()
 
-# An upper-case type, or i or u, marks a symbol that is visible outside its object.
+# An upper-case type, or i or u, marks a symbol that is visible outside its object. Windows has no weak
+# types, and shows an inline function as T.
 string(REGEX MATCHALL " [A-Ziu] [^\n]+|_GLOBAL__sub_I[^\n]*" leaks "${listing}")
-list(FILTER leaks EXCLUDE REGEX "^ [DR] _ZN${namespace}|^ [VWu] .*(${namespace}|tk_xsimd_${ISA})")
+list(FILTER leaks EXCLUDE REGEX "^ [DR] _ZN${namespace}|^ [TVWu] .*(${namespace}|tk_xsimd_${ISA})")
 if(leaks)
   list(JOIN leaks "\n" leaks)
   message(FATAL_ERROR "The ${ISA} kernels leak these symbols (c++filt spells them out):\n${leaks}")

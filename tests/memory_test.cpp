@@ -1,6 +1,9 @@
 // The edges of memory: unmapped neighbours, offsets past 32 bits, and scratch that is scarce.
 #include <array>
 #include <cstdint>
+#include <string_view>
+
+#include <tk/tk.hpp>
 
 #include "support/catch.hpp"
 #include "support/checks.hpp"
@@ -91,6 +94,41 @@ TEST_CASE("an axis may be longer than 2^32") {
       REQUIRE(run({Op::gather, out, 0, index, self}).ok());
       CHECK(values_of(out) == values_of(src));
     }
+  }
+}
+
+#else
+
+// Cut to 32 bits, each size in these would be small, and the call would seem to succeed.
+constexpr std::int64_t two_to_32 = INT64_C(1) << 32;
+
+bool names_address_space(const Status& status) {
+  return status.code() == StatusCode::invalid_argument &&
+         std::string_view(status.message()).find("does not fit the address space") != std::string_view::npos;
+}
+
+TEST_CASE("a view or a result that does not fit the address space is refused") {
+  std::array<std::uint8_t, 4> data = {};
+  CHECK(names_address_space(fill({data.data(), {two_to_32 + 4}}, 1)));
+  CHECK(names_address_space(fill({data.data(), {two_to_32 / 2}}, 1)));
+  CHECK(names_address_space(fill({data.data(), {2}, {two_to_32 + 1}}, 1)));
+  CHECK(names_address_space(fill({data.data() + 1, {2}, {-two_to_32 - 1}}, 1)));
+  CHECK(data == std::array<std::uint8_t, 4>{});
+  CHECK(names_address_space(infer::index_select({u8, {2, 1 << 16}}, 0, {i32, {1 << 16}}).status));
+}
+
+TEST_CASE("scratch or a plan that does not fit the address space is never asked for") {
+  const std::int64_t key = 0;
+  for (const std::int64_t count : {two_to_32 + 1, two_to_32 / 4 + 1}) {
+    const ConstTensorView index(&key, {count}, {0});
+    TestAllocator allocator;
+    Plan plan;
+    CHECK(plan_create(plan, index, 5, {.allocator = allocator.get()}).code() == StatusCode::out_of_memory);
+    CHECK(allocator.requests() == 0);
+
+    std::size_t bytes = 0;
+    CHECK(plan_create(plan, index, 5, {.scratch_query = &bytes}).ok());
+    CHECK(bytes == SIZE_MAX);
   }
 }
 

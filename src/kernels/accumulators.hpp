@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "kernels/block.hpp"
+#include "kernels/compiler.hpp"
 #include "kernels/reductions.hpp"
 
 namespace tk::kernels::TK_ISA {
@@ -41,13 +42,12 @@ void begin(const Block& block, bool from_self) {
   for (int64_t plane = 0; plane < block.planes.extent; ++plane) {
     for (int64_t r = 0; r < block.destinations.extent; ++r) {
       const DenseRow row = dense_row(block, plane, r);
-      cover_dense_row<R>(
-          columns, [&](auto lanes, int64_t c) __attribute__((always_inline)) {
-            const std::byte* const self = row.self + c * columns.stride[op::values];
-            store_narrowed<A, lanes()>(
-                row.accumulators + c * columns.stride[op::target],
-                from_self ? load_widened<typename R::Element, A, lanes()>(self) : Lanes<A, lanes()>(R::identity));
-          });
+      cover_dense_row<R>(columns, [&](auto lanes, int64_t c) TK_INLINE {
+        const std::byte* const self = row.self + c * columns.stride[op::values];
+        store_narrowed<A, lanes()>(
+            row.accumulators + c * columns.stride[op::target],
+            from_self ? load_widened<typename R::Element, A, lanes()>(self) : Lanes<A, lanes()>(R::identity));
+      });
     }
   }
 }
@@ -114,12 +114,11 @@ void finish(const Block& block, Rule rule) {
       for (int64_t i = 0; i < total; ++i) {
         const DenseRow row = dense_row(block, plane, reached[i]);
         const int64_t arrivals = counted ? load<Count>(row.counts) : 1;
-        cover_dense_row<R>(
-            columns, [&](auto lanes, int64_t c) __attribute__((always_inline)) {
-              const auto sums = load_widened<A, A, lanes()>(row.accumulators + c * columns.stride[op::target]);
-              store_narrowed<typename R::Element, lanes()>(row.self + c * columns.stride[op::values],
-                                                           result_of<R>(sums, arrivals, rule));
-            });
+        cover_dense_row<R>(columns, [&](auto lanes, int64_t c) TK_INLINE {
+          const auto sums = load_widened<A, A, lanes()>(row.accumulators + c * columns.stride[op::target]);
+          store_narrowed<typename R::Element, lanes()>(row.self + c * columns.stride[op::values],
+                                                       result_of<R>(sums, arrivals, rule));
+        });
       }
     }
   }

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "kernels/block.hpp"
+#include "kernels/compiler.hpp"
 #include "kernels/intrinsics.hpp"
 
 namespace tk::kernels::TK_ISA {
@@ -91,7 +92,7 @@ template <class Source>
   if (streaming) return write_row(to, bytes, Contiguous{from}, true);
   if (bytes <= 16 * cache_line) return write_span(to, 0, bytes, Contiguous{from});
   // The library's string moves write whole lines without reading them first.
-  __builtin_memcpy(to, from, static_cast<std::size_t>(bytes));
+  compiler::memcpy(to, from, static_cast<std::size_t>(bytes));
 }
 
 /// Keeps the pattern of the element that was last repeated, since a fill repeats the same one in every row.

@@ -5,13 +5,14 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "kernels/compiler.hpp"
 #include "kernels/intrinsics.hpp"
 
 namespace tk::kernels::TK_ISA {
 
 enum class Float16 : std::uint16_t {};
 enum class BFloat16 : std::uint16_t {};
-__extension__ using Int128 = __int128;
+using compiler::Int128;
 
 template <class T>
 struct Complex {

@@ -6,6 +6,7 @@
 
 #include "kernels/accumulators.hpp"
 #include "kernels/bytes.hpp"
+#include "kernels/compiler.hpp"
 #include "kernels/keys.hpp"
 #include "kernels/prefetch.hpp"
 #include "kernels/tables.hpp"
@@ -119,7 +120,7 @@ bool partition_as(const Block& block, int64_t row_bytes, const Buckets buckets) 
   const int64_t within_chunk = (int64_t{1} << buckets.chunk_shift) - 1;
   int64_t free_chunk = buckets.count;
 
-  const auto take_slot = [&](int64_t key) __attribute__((always_inline)) {
+  const auto take_slot = [&](int64_t key) TK_INLINE {
     int64_t& cursor = buckets.cursors[key >> buckets.shift];
     const int64_t slot = cursor++;
     if ((cursor & within_chunk) == 0) [[unlikely]] {
@@ -128,13 +129,13 @@ bool partition_as(const Block& block, int64_t row_bytes, const Buckets buckets) 
     }
     return slot;
   };
-  const auto place = [&](int64_t slot, int64_t position, int64_t key) __attribute__((always_inline)) {
+  const auto place = [&](int64_t slot, int64_t position, int64_t key) TK_INLINE {
     std::byte* const record = buckets.records + slot * record_bytes;
     const std::byte* const row = values + position * value_stride;
     prefetch(record, record_bytes + cache_line);  // the hardware cannot follow so many buckets
     store(record, static_cast<std::int32_t>(key & within_bucket));
     if constexpr (fixed_bytes != 0) {
-      __builtin_memcpy(record + sizeof(std::int32_t), row, fixed_bytes);
+      compiler::memcpy(record + sizeof(std::int32_t), row, fixed_bytes);
     } else {
       write_span(record + sizeof(std::int32_t), 0, row_bytes, Contiguous{row});
     }

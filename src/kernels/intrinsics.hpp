@@ -7,6 +7,7 @@
 
 #include <xsimd/xsimd.hpp>
 
+#include "kernels/compiler.hpp"
 #include "kernels/half.hpp"
 
 namespace tk::kernels::TK_ISA {
@@ -22,8 +23,12 @@ template <> struct Arch<32> { using type = xsimd::avx2; };
 template <> struct Arch<64> { using type = xsimd::avx512bw; };
 #elif defined(__SSE2__)
 template <> struct Arch<16> { using type = xsimd::sse2; };
-#else
+#elif defined(__wasm_simd128__)
+template <> struct Arch<16> { using type = xsimd::wasm; };
+#elif defined(__aarch64__)
 template <> struct Arch<16> { using type = xsimd::neon64; };
+#else
+#error "tk has kernels for x86-64, aarch64 and WebAssembly with SIMD"
 #endif
 // clang-format on
 
@@ -58,11 +63,11 @@ template <class T>
 [[gnu::always_inline]] inline T load(const std::byte* from) {
   if constexpr (xsimd::is_batch<T>::value) {
     typename T::register_type value;
-    __builtin_memcpy(&value, from, sizeof(T));
+    compiler::memcpy(&value, from, sizeof(T));
     return value;
   } else {
     T value;
-    __builtin_memcpy(&value, from, sizeof(T));
+    compiler::memcpy(&value, from, sizeof(T));
     return value;
   }
 }
@@ -71,20 +76,21 @@ template <class T>
 [[gnu::always_inline]] inline void store(std::byte* to, const T& value) {
   if constexpr (xsimd::is_batch<T>::value) {
     const typename T::register_type raw = value;
-    __builtin_memcpy(to, &raw, sizeof(T));
+    compiler::memcpy(to, &raw, sizeof(T));
   } else {
-    __builtin_memcpy(to, &value, sizeof(T));
+    compiler::memcpy(to, &value, sizeof(T));
   }
 }
 
-/// A true division, by the compiler's own operator on registers: on NEON, xsimd multiplies by an estimated reciprocal.
+/// A true division. On NEON xsimd multiplies by an estimated reciprocal, so the compiler's own operator does it there.
 template <class V>
 [[gnu::always_inline]] inline V divide(const V& a, const V& b) {
+#if defined(__aarch64__)
   if constexpr (xsimd::is_batch<V>::value) {
     return static_cast<typename V::register_type>(a) / static_cast<typename V::register_type>(b);
-  } else {
-    return a / b;
   }
+#endif
+  return a / b;
 }
 
 /// The compiler's own vectors, which unlike xsimd's may have any length and convert between widths.
@@ -137,7 +143,7 @@ inline void stream(std::byte* to, Batch<std::uint8_t> value) {
 #elif defined(__SSE2__)
   _mm_stream_si128(reinterpret_cast<__m128i*>(to), value);
 #else
-  store(to, value);  // Arm cores notice whole-line writes by themselves
+  store(to, value);  // Arm cores notice whole-line writes by themselves, and WebAssembly has no such store
 #endif
 }
 
@@ -167,6 +173,8 @@ I load_extended(const std::byte* from) {
   if constexpr (sizeof(I) == 16) return _mm_unpacklo_epi16(load_halves<I>(from), _mm_setzero_si128());
   if constexpr (sizeof(I) == 32) return _mm256_cvtepu16_epi32(load_halves<I>(from));
   if constexpr (sizeof(I) == 64) return _mm512_cvtepu16_epi32(load_halves<I>(from));
+#elif defined(__wasm_simd128__)
+  if constexpr (sizeof(I) == 16) return wasm_u32x4_load16x4(from);
 #else
   if constexpr (sizeof(I) == 16) return vreinterpretq_s32_u32(vmovl_u16(load<uint16x4_t>(from)));
 #endif
@@ -185,6 +193,8 @@ void store_truncated(std::byte* to, I lanes) {
     store(to, _mm_packus_epi32(_mm256_castsi256_si128(lanes), _mm256_extracti128_si256(lanes, 1)));
   }
   if constexpr (sizeof(I) == 64) store(to, _mm512_cvtepi32_epi16(lanes));
+#elif defined(__wasm_simd128__)
+  if constexpr (sizeof(I) == 16) wasm_v128_store64_lane(to, wasm_u16x8_narrow_i32x4(lanes, lanes), 0);
 #else
   if constexpr (sizeof(I) == 16) store(to, vmovn_s32(lanes));
 #endif

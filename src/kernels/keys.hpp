@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "kernels/block.hpp"
+#include "kernels/compiler.hpp"
 
 namespace tk::kernels {
 
@@ -48,7 +49,7 @@ template <class Body>
 template <class Index>
 [[gnu::always_inline]] static inline int64_t load_key(const std::byte* from) {
   Index value;
-  __builtin_memcpy(&value, from, sizeof(value));
+  compiler::memcpy(&value, from, sizeof(value));
   return value;  // NOLINT(bugprone-signed-char-misuse): an int8 is a number
 }
 
@@ -90,7 +91,7 @@ template <class Index = AnyIndex>
 template <class Byte>
 [[gnu::always_inline]] static inline void advance(Byte*& pointer, int64_t stride) {
   pointer += stride;
-  asm("" : "+r"(pointer));
+  compiler::forget(pointer);
 }
 
 /// A core that does not let loads pass stores with unknown addresses (after a few collisions, or always, as a defence
@@ -110,10 +111,10 @@ template <class Index, class Take, class Skip>
   for (int64_t left = count;;) {
     for (; left >= key_group; left -= key_group, keys.data += key_group * keys.stride) {
       int64_t a = 0, b = 0, c = 0, d = 0;  // NOLINT(readability-isolate-declaration)
-      const auto read = [&](int64_t & key, int64_t i) __attribute__((always_inline)) {
+      const auto read = [&](int64_t& key, int64_t i) TK_INLINE {
         key = key_at<Index>(keys, i);
-        asm volatile("");  // four predicted branches, and not a chain of maxima before one
-        return __builtin_expect(in_range(key, keys.size), true);
+        compiler::keep_branches_apart();  // four predicted branches, and not a chain of maxima before one
+        return compiler::likely(in_range(key, keys.size));
       };
       if (!read(a, 0) || !read(b, 1) || !read(c, 2) || !read(d, 3)) break;
       take(keys.data, left, a, b, c, d);
@@ -137,28 +138,25 @@ template <class Index, class Body>
 [[gnu::always_inline]] static inline bool for_each_key_group(const Keys& keys, int64_t count, Body body) {
   return walk_keys<Index>(
       keys, count,
-      [&](const std::byte* /*address*/, int64_t left, auto... key)
-          __attribute__((always_inline)) { body(count - left, key...); },
-      [] {});
+      [&](const std::byte* /*address*/, int64_t left, auto... key) TK_INLINE { body(count - left, key...); }, [] {});
 }
 
 /// The same, one by one: body(position, key).
 template <class Index, class Body>
 [[gnu::always_inline]] static inline bool for_each_key(const Keys& keys, int64_t count, Body body) {
-  return for_each_key_group<Index>(
-      keys, count, [&](int64_t position, auto... key) __attribute__((always_inline)) { (body(position++, key), ...); });
+  return for_each_key_group<Index>(keys, count,
+                                   [&](int64_t position, auto... key) TK_INLINE { (body(position++, key), ...); });
 }
 
 /// One pass of a counting sort: place(slot, position, key) for each key, where take_slot(key) says where it goes.
 /// The slots of a group are taken before its first is written, for the reason above.
 template <class Index, class TakeSlot, class Place>
 [[gnu::always_inline]] static inline bool distribute(const Keys& keys, int64_t count, TakeSlot take_slot, Place place) {
-  return for_each_key_group<Index>(
-      keys, count, [&](int64_t first, auto... key) __attribute__((always_inline)) {
-        const int64_t slots[] = {take_slot(key)...};
-        int i = 0;
-        ((place(slots[i], first + i, key), ++i), ...);
-      });
+  return for_each_key_group<Index>(keys, count, [&](int64_t first, auto... key) TK_INLINE {
+    const int64_t slots[] = {take_slot(key)...};
+    int i = 0;
+    ((place(slots[i], first + i, key), ++i), ...);
+  });
 }
 
 }  // namespace tk::kernels

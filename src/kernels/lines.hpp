@@ -6,6 +6,7 @@
 #include <cstddef>
 
 #include "kernels/block.hpp"
+#include "kernels/compiler.hpp"
 #include "kernels/keys.hpp"
 #include "kernels/prefetch.hpp"
 #include "kernels/reductions.hpp"
@@ -59,17 +60,17 @@ bool update_lines(const Block& block, const LoopOrder& order, bool prefetching) 
       std::byte* value = line[op::values];
       std::byte* counts = line[op::counts];
       const int64_t unfetched = lines_left > lines_ahead ? last_keys : length;
-      const auto step = [&]() __attribute__((always_inline)) {
+      const auto step = [&]() TK_INLINE {
         advance(value, value_step);
         if constexpr (!dense) advance(target, target_step);
         if constexpr (!dense && counted) advance(counts, count_step);
       };
-      const auto apply = [&](int64_t key) __attribute__((always_inline)) {
+      const auto apply = [&](int64_t key) TK_INLINE {
         Action::apply(target + key * target_per_key, value);
         if constexpr (counted) store(counts + key * count_per_key, load<Count>(counts + key * count_per_key) + 1);
         step();
       };
-      const auto take = [&](const std::byte* address, int64_t left, auto... key) __attribute__((always_inline)) {
+      const auto take = [&](const std::byte* address, int64_t left, auto... key) TK_INLINE {
         if (sizeof...(key) == key_group && left > unfetched) [[unlikely]] {
 #pragma GCC unroll 4
           for (int64_t i = 0; i < key_group; ++i) {

@@ -4,6 +4,7 @@
 
 #include "kernels/accumulators.hpp"
 #include "kernels/bytes.hpp"
+#include "kernels/compiler.hpp"
 #include "kernels/lines.hpp"
 #include "kernels/rows.hpp"
 #include "kernels/tables.hpp"
@@ -21,15 +22,14 @@ template <int half = longest_short_row / 2, class Source>
   }
   using V = Chunk<lesser(half, vector_bytes)>;
   const int64_t second = bytes - half;
-  for_each_row(
-      rows, bytes, bytes, [&](std::byte * to, const std::byte* row) __attribute__((always_inline)) {
-        const std::byte* const from = source(row);
+  for_each_row(rows, bytes, bytes, [&](std::byte* to, const std::byte* row) TK_INLINE {
+    const std::byte* const from = source(row);
 #pragma GCC unroll 4
-        for (int offset = 0; offset < half; offset += sizeof(V)) store(to + offset, load<V>(from + offset));
+    for (int offset = 0; offset < half; offset += sizeof(V)) store(to + offset, load<V>(from + offset));
 #pragma GCC unroll 4
-        for (int offset = 0; offset < half; offset += sizeof(V))
-          store(to + second + offset, load<V>(from + second + offset));
-      });
+    for (int offset = 0; offset < half; offset += sizeof(V))
+      store(to + second + offset, load<V>(from + second + offset));
+  });
 }
 
 /// Streaming stores need no prefetch, but for the lines at a row's ends, which it shares with its neighbours.
@@ -39,16 +39,15 @@ template <class Write>
   fetched.to.prefetch = rows.to.prefetch && !rows.stream;
   constexpr int64_t ahead = 8;
   int64_t later = ahead;
-  for_each_row(
-      fetched, bytes, bytes, [&](std::byte * to, const std::byte* from) __attribute__((always_inline)) {
-        if (rows.stream && later < rows.count) {
-          const std::byte* const row = rows.to.data + rows.to.offsets[later++];
-          const auto address = reinterpret_cast<std::uintptr_t>(row);
-          if (address % cache_line != 0) prefetch(row, 0);
-          if ((address + bytes) % cache_line != 0) prefetch(row, bytes - 1);
-        }
-        write(to, from);
-      });
+  for_each_row(fetched, bytes, bytes, [&](std::byte* to, const std::byte* from) TK_INLINE {
+    if (rows.stream && later < rows.count) {
+      const std::byte* const row = rows.to.data + rows.to.offsets[later++];
+      const auto address = reinterpret_cast<std::uintptr_t>(row);
+      if (address % cache_line != 0) prefetch(row, 0);
+      if ((address + bytes) % cache_line != 0) prefetch(row, bytes - 1);
+    }
+    write(to, from);
+  });
   if (rows.stream) end_streaming();
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "kernels/block.hpp"
+#include "kernels/compiler.hpp"
 #include "kernels/intrinsics.hpp"
 
 namespace tk::kernels::TK_ISA {
@@ -13,7 +14,7 @@ namespace tk::kernels::TK_ISA {
 [[gnu::always_inline]] inline void prefetch(const std::byte* base, int64_t steps, int64_t stride = 1) {
   const std::uintptr_t address =
       reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(steps) * static_cast<std::uintptr_t>(stride);
-  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+  compiler::prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
 }
 
 /// Single elements are asked for this far ahead: about as many misses as a core can have in flight.
@@ -40,7 +41,7 @@ template <class Body>
   const RowSet to = rows.to;
   const RowSet from = rows.from;
   const int64_t count = rows.count;
-  const auto ask_for = [&](int64_t i) __attribute__((always_inline)) {
+  const auto ask_for = [&](int64_t i) TK_INLINE {
     if (to.prefetch) prefetch_row(to.data + to.offsets[i], lesser(to_bytes, longest_prefetch));
     if (from.prefetch) prefetch_row(from.data + from.offsets[i], lesser(from_bytes, longest_prefetch));
   };

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "kernels/block.hpp"
+#include "kernels/compiler.hpp"
 #include "kernels/keys.hpp"
 #include "kernels/prefetch.hpp"
 #include "kernels/reductions.hpp"
@@ -42,7 +43,7 @@ template <class R>
   }
   std::byte parts[lanes * sizeof(A)];
   store(parts, R::combine(even, odd));
-  const auto fold = [&](auto self, auto half) __attribute__((always_inline))->void {
+  const auto fold = [&](auto self, auto half) TK_INLINE -> void {
     combine_into<R, half(), A>(parts, parts + half() * sizeof(A));
     if constexpr (half() > 1) self(self, Constant<half() / 2>{});
   };
@@ -114,9 +115,7 @@ class RowReducer {
           for (; c + widest_piece <= width; c += widest_piece) reduce_piece<widest_piece>(part, c);
           if (c != width) {
             cover_tail<widest_piece / 2>(
-                c, width, [&](auto piece, int64_t at) __attribute__((always_inline)) {
-                  this->template reduce_piece<piece()>(part, at);
-                });
+                c, width, [&](auto piece, int64_t at) TK_INLINE { this->template reduce_piece<piece()>(part, at); });
           }
         } else {
           for (; c < width; ++c) reduce_piece<1>(part, c);
@@ -150,7 +149,7 @@ class RowReducer {
     const std::byte* const values = values_ + column * block_.columns.stride[op::values];
     const int64_t value_stride = block_.updates.stride[op::values];
     V accumulators[vectors];
-    const auto for_each_vector = [&](auto body) __attribute__((always_inline)) {
+    const auto for_each_vector = [&](auto body) TK_INLINE {
 #pragma GCC unroll 8
       for (int v = 0; v < vectors; ++v) body(accumulators[v], v);
     };

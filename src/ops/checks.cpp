@@ -10,6 +10,8 @@
 #include <numeric>
 #include <utility>
 
+#include "kernels/compiler.hpp"
+
 namespace tk::ops {
 
 using enum StatusCode;
@@ -84,7 +86,7 @@ inline bool Checks::shape(const Argument& argument, bool may_be_unknown) const {
     if (extent < 0 && !(may_be_unknown && extent == unknown_extent)) {
       return fail(invalid_argument, "%s has the negative extent %" PRId64, name, extent);
     }
-    overflow |= __builtin_mul_overflow(bytes, extent, &bytes);
+    overflow |= compiler::multiply_overflows(bytes, extent, bytes);
   }
   return !overflow || argument.empty() ||
          fail(invalid_argument, "the size of %s overflows 64 bits: %s of %s", name, Text(argument.shape).c_str(),
@@ -119,16 +121,16 @@ bool Checks::measure(Tensor& tensor) const {
   bool overflow = false;
   for (int axis = 0; axis < strides.size(); ++axis) {
     int64_t reach = 0;
-    overflow |= __builtin_mul_overflow((tensor.shape[axis] - 1) * tensor.element_bytes, strides[axis], &reach);
-    overflow |= reach < 0 ? __builtin_add_overflow(below, reach, &below) : __builtin_add_overflow(above, reach, &above);
+    overflow |= compiler::multiply_overflows((tensor.shape[axis] - 1) * tensor.element_bytes, strides[axis], reach);
+    overflow |= reach < 0 ? compiler::add_overflows(below, reach, below) : compiler::add_overflows(above, reach, above);
   }
-  int64_t length = 0;
-  overflow |= __builtin_sub_overflow(above, below, &length);
+  std::ptrdiff_t length = 0;  // no object is longer
+  overflow |= compiler::subtract_overflows(above, below, length);
   if (address != 0) {  // without one, it shares no other tensor's memory
-    overflow |= __builtin_add_overflow(address, below, &tensor.span.begin);
-    overflow |= __builtin_add_overflow(address, above, &tensor.span.end);
+    overflow |= compiler::add_overflows(address, below, tensor.span.begin);
+    overflow |= compiler::add_overflows(address, above, tensor.span.end);
   }
-  return !overflow || fail(invalid_argument, "the offsets of %s overflow 64 bits: shape %s, strides %s", name,
+  return !overflow || fail(invalid_argument, "%s does not fit the address space: shape %s, strides %s", name,
                            Text(tensor.shape).c_str(), Text(strides).c_str());
 }
 
@@ -192,13 +194,19 @@ Dims with_extent(const Argument& self, int axis, int64_t extent) {
 void describe_result(infer::Result& result, const Checks& check, DType dtype, const Dims& shape) {
   const infer::Type type{dtype, shape};
   if (!check.type({"the result", type})) return;
+  const auto has = [&](int64_t extent) { return std::find(shape.begin(), shape.end(), extent) != shape.end(); };
+  int64_t bytes = has(0) ? 0 : unknown_extent;
+  if (!has(0) && !has(unknown_extent)) {
+    bytes = std::reduce(shape.begin(), shape.end(), static_cast<int64_t>(size_of(dtype)), std::multiplies());
+  }
+  if (!std::in_range<std::ptrdiff_t>(bytes)) {
+    check.fail(invalid_argument, "the result does not fit the address space: %s of %s", Text(shape).c_str(),
+               name_of(dtype));
+    return;
+  }
   result.dtype = dtype;
   result.shape = shape;
-  const auto has = [&](int64_t extent) { return std::find(shape.begin(), shape.end(), extent) != shape.end(); };
-  if (has(0)) return;
-  result.bytes = has(unknown_extent) ? unknown_extent : static_cast<int64_t>(size_of(dtype));
-  if (result.bytes == unknown_extent) return;
-  for (const int64_t extent : shape) result.bytes *= extent;
+  result.bytes = bytes;
 }
 
 }  // namespace tk::ops

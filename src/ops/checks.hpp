@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cinttypes>
+#include <cstddef>
 #include <cstdint>
 
 #include <tk/infer.hpp>
@@ -10,6 +11,8 @@
 #include <tk/reduce.hpp>
 #include <tk/status.hpp>
 #include <tk/tensor_view.hpp>
+
+#include "kernels/compiler.hpp"
 
 namespace tk::ops {
 
@@ -81,12 +84,14 @@ inline bool measure_if_plain(Tensor& tensor) {
   int64_t elements = 1;
   for (int axis = strides.size() - 1; axis >= 0; --axis) {
     const int64_t extent = tensor.shape[axis];
-    if (extent <= 0 || strides[axis] != elements || __builtin_mul_overflow(elements, extent, &elements)) return false;
+    if (extent <= 0 || strides[axis] != elements || compiler::multiply_overflows(elements, extent, elements))
+      return false;
   }
   const auto address = reinterpret_cast<std::intptr_t>(tensor.data());  // null if the view has a defect
-  int64_t bytes = 0;
+  std::ptrdiff_t bytes = 0;
   // For an unknown dtype, the mask holds every bit.
-  if (address <= 0 || (address & (element_bytes - 1)) != 0 || __builtin_mul_overflow(elements, element_bytes, &bytes))
+  if (address <= 0 || (address & (element_bytes - 1)) != 0 ||
+      compiler::multiply_overflows(elements, element_bytes, bytes))
     return false;
   tensor.element_bytes = element_bytes;
   tensor.elements = elements;
@@ -103,7 +108,7 @@ class Checks {
   [[nodiscard]] const char* op() const { return op_; }
 
   /// Always false.
-  [[gnu::cold, gnu::format(printf, 3, 4)]] bool fail(StatusCode code, const char* format, ...) const;
+  [[gnu::cold]] TK_PRINTF(3) bool fail(StatusCode code, const char* format, ...) const;
 
   /// It comes first. For a scratch query it starts the answer at 0, and lets the tensors after it have null data.
   [[nodiscard]] bool options(const Options& options) const {

@@ -88,7 +88,7 @@ void create(const Checks& check, Plan& plan, const Tensor& index, int64_t size, 
   const passes::Keeper keeper(count, size, slices, sources != nullptr);
   const Allocator allocator = runtime::allocator_or_default(options.allocator);
   const auto bytes = static_cast<std::size_t>(header_bytes + keeper.bytes());
-  auto* const block = static_cast<std::byte*>(allocator.allocate(allocator.context, bytes, kernels::cache_line));
+  auto* const block = static_cast<std::byte*>(runtime::allocate_block(allocator, header_bytes + keeper.bytes()));
   if (block == nullptr) {
     fail_for_memory(check, header_bytes + keeper.bytes());
     return;

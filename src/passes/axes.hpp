@@ -9,6 +9,7 @@
 #include <tk/dims.hpp>
 
 #include "kernels/block.hpp"
+#include "kernels/compiler.hpp"
 #include "runtime/arithmetic.hpp"
 
 namespace tk::passes {
@@ -25,7 +26,7 @@ using Offsets = std::array<int64_t, op::operand_count>;
 inline bool continues(const Axis& inner, const Axis& outer) {
   for (int operand = 0; operand < op::operand_count; ++operand) {
     int64_t reach = 0;
-    if (__builtin_mul_overflow(inner.stride[operand], inner.extent, &reach) || reach != outer.stride[operand])
+    if (compiler::multiply_overflows(inner.stride[operand], inner.extent, reach) || reach != outer.stride[operand])
       return false;
   }
   return true;

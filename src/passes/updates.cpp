@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "dispatch/dispatch.hpp"
+#include "kernels/compiler.hpp"
 
 namespace tk::passes {
 namespace {
@@ -87,7 +88,7 @@ class RowList {
                     block_.destinations.extent, block_.wrap};
     const int64_t target_per_key = block_.destinations.stride[op::target];
     const int64_t count_per_key = block_.destinations.stride[op::counts];
-    const auto put = [&](int64_t key) __attribute__((always_inline)) {
+    const auto put = [&](int64_t key) TK_INLINE {
       targets_[size] = at.target + key * target_per_key;
       values_[size] = at.values;
       if constexpr (counted) counts_[size] = at.counts + key * count_per_key;
@@ -104,9 +105,7 @@ class RowList {
         size += int64_t{kept};
       }
     } else {
-      const auto take = [&](const std::byte*, int64_t, auto... key) __attribute__((always_inline)) {
-        ((put(key), ++size), ...);
-      };
+      const auto take = [&](const std::byte*, int64_t, auto... key) TK_INLINE { ((put(key), ++size), ...); };
       clean = kernels::walk_keys<Index>(keys, count, take, [&] { at.step(axis); });
     }
     position = at;

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <limits>
 
+#include "kernels/compiler.hpp"
+
 namespace tk::runtime {
 
 using std::int64_t;
@@ -15,7 +17,7 @@ constexpr int64_t round_up(int64_t a, int64_t multiple) { return divide_up(a, mu
 template <class... Factors>
 constexpr int64_t product(int64_t first, Factors... others) {
   constexpr int64_t most = std::numeric_limits<int64_t>::max() / 16;
-  const bool overflow = (... || __builtin_mul_overflow(first, others, &first));
+  const bool overflow = (... || compiler::multiply_overflows(first, others, first));
   return overflow ? most : std::min(first, most);
 }
 

@@ -1,7 +1,9 @@
 #include "runtime/scratch.hpp"
 
 #include <new>
+#include <utility>
 
+#include "kernels/compiler.hpp"
 #include "runtime/arithmetic.hpp"
 #include "runtime/system.hpp"
 
@@ -26,6 +28,11 @@ Allocator allocator_or_default(const Allocator* host) {
   return host != nullptr ? *host : Allocator{nullptr, allocate, deallocate};
 }
 
+void* allocate_block(const Allocator& allocator, int64_t bytes) {
+  if (!std::in_range<std::ptrdiff_t>(bytes)) return nullptr;
+  return allocator.allocate(allocator.context, static_cast<std::size_t>(bytes), cache_line);
+}
+
 int64_t Scratch::heap_bytes_for(int64_t bytes) const {
   // A block has a line for its head, and a bump allocator may lose up to another in aligning it.
   return bytes <= stack_left() ? 0 : round_up(bytes, cache_line) + 2 * cache_line;
@@ -41,19 +48,17 @@ void* Scratch::take_bytes(int64_t count, int64_t size) {
     foresee(heap_bytes_for(bytes));
     return stack_;
   }
-  const Allocator allocator = allocator_or_default(host_);
-  const auto block_bytes = static_cast<std::size_t>(bytes + cache_line);
-  void* const block = allocator.allocate(allocator.context, block_bytes, cache_line);
+  void* const block = allocate_block(allocator_or_default(host_), bytes + cache_line);
   if (block == nullptr) {
     refused_ = bytes;
     return nullptr;
   }
-  blocks_ = new (block) Block{blocks_, block_bytes};
+  blocks_ = new (block) Block{blocks_, static_cast<std::size_t>(bytes + cache_line)};
   return static_cast<std::byte*>(block) + cache_line;
 }
 
 void Scratch::foresee(int64_t heap_bytes) {
-  if (__builtin_add_overflow(*query_, heap_bytes, query_)) *query_ = SIZE_MAX;
+  if (compiler::add_overflows(*query_, heap_bytes, *query_)) *query_ = SIZE_MAX;
 }
 
 void Scratch::release() {

@@ -12,6 +12,9 @@ namespace tk::runtime {
 /// The host's allocator, or the C++ heap if that is null.
 Allocator allocator_or_default(const Allocator* host);
 
+/// A block that is aligned to a cache line. Null if the allocator refuses, or if the address space has no such size.
+void* allocate_block(const Allocator& allocator, std::int64_t bytes);
+
 /// The working memory of one call: on the stack while it fits, then from the allocator. It is all freed at the end.
 class Scratch {
  public:

@@ -6,8 +6,6 @@
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
-#elif !defined(__aarch64__)
-#error "tk has kernels and a floating-point mode for x86-64 and aarch64 alone"
 #endif
 
 namespace tk::runtime {
@@ -53,6 +51,13 @@ class DefaultFloatMode {
     return mode;
   }
   static void write(std::uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode) : "memory"); }
+#elif defined(__wasm__)  // which has no other mode
+  static constexpr std::uint64_t standard = 0;
+  static constexpr std::uint64_t sticky_flags = 0;
+  static std::uint64_t read() { return standard; }
+  static void write(std::uint64_t /*mode*/) {}
+#else
+#error "tk knows the floating-point modes of x86-64, aarch64 and WebAssembly"
 #endif
 
   static bool is_default(std::uint64_t mode) { return (mode & ~sticky_flags) == standard; }

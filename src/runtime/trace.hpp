@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "kernels/compiler.hpp"
+
 namespace tk::runtime {
 
 /// Whether TK_TRACE is set to anything but nothing or 0. It is read once.
@@ -18,7 +20,7 @@ inline bool tracing() noexcept {
 /// Text that is put together on the stack, and cut short if it is too long.
 class Line {
  public:
-  [[gnu::format(printf, 2, 3)]] void append(const char* format, ...);
+  TK_PRINTF(2) void append(const char* format, ...);
   [[nodiscard]] const char* c_str() const { return text_; }
   /// To the standard error stream, in one piece.
   void print() const;

@@ -7,6 +7,7 @@
 #include <limits>
 #include <numeric>
 
+#include "kernels/compiler.hpp"
 #include "passes/accumulators.hpp"
 #include "passes/buckets.hpp"
 #include "passes/updates.hpp"
@@ -168,7 +169,7 @@ class Partitioner {
     const int64_t bytes = range.destinations.extent * range.destinations.stride[op::target];
     if (bytes <= 0 || bytes / cache_line > updates) return false;
     for (int64_t offset = 0; offset < bytes - cache_line; offset += cache_line)
-      __builtin_prefetch(range.data[op::target] + offset);
+      compiler::prefetch(range.data[op::target] + offset);
     return true;
   }
 

@@ -9,14 +9,14 @@ namespace {
 
 Int128 magnitude(Int128 value) { return value < 0 ? -value : value; }
 
-/// Whether the count of bytes, and every offset in bytes, fits in 64 bits.
+/// Whether the count of bytes fits in 64 bits, and every offset in bytes fits the address space.
 bool is_addressable(const Tensor& tensor) {
   Int128 bytes = width_of(tensor.dtype);
   Int128 reach = 1;
   for (std::int64_t axis = 0; axis < tensor.rank(); ++axis) {
     bytes *= tensor.shape[axis];
     reach += (tensor.shape[axis] - 1) * magnitude(tensor.strides[axis]);
-    if (bytes > INT64_MAX || reach > INT64_MAX / width_of(tensor.dtype)) return false;
+    if (bytes > INT64_MAX || reach > PTRDIFF_MAX / width_of(tensor.dtype)) return false;
   }
   return true;
 }
