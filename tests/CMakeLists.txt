@@ -24,7 +24,7 @@ if(EMSCRIPTEN) # which is built without threads, and has one floating-point mode
   set(filter ~[threads])
 endif()
 if(BUILD_SHARED_LIBS) # which hides the engine's seam
-  list(REMOVE_ITEM test_sources loops_test.cpp strategies_test.cpp)
+  list(REMOVE_ITEM test_sources loops_test.cpp strategies_test.cpp tbb_test.cpp)
 endif()
 if(TK_WITH_TBB)
   find_package(TBB REQUIRED)

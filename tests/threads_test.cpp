@@ -93,6 +93,24 @@ TEST_CASE("the caller's floating-point mode changes no result, and is restored")
   }
 }
 
+TEST_CASE("an executor is entered in the caller's floating-point mode, which a pool that it starts would inherit") {
+  std::vector<bool> entries;
+  const auto note_mode = [](void* context, std::int64_t count, void (*task)(void*, std::int64_t), void* arg) {
+    static_cast<std::vector<bool>*>(context)->push_back(HostileFloatMode::is_in_force());
+    for (std::int64_t i = 0; i < count; ++i) task(arg, i);
+  };
+  const Executor executor{&entries, 4, note_mode};
+  const Trial trial = delicate_sum();
+  Status status;
+  {
+    const HostileFloatMode mode;
+    status = run(trial.call(), {.executor = &executor});
+  }
+  CHECK(trial.judge(status) == "");
+  REQUIRE(!entries.empty());
+  CHECK(entries == std::vector(entries.size(), true));
+}
+
 TEST_CASE("a worker's floating-point mode changes no result, and is restored") {
   struct Tally {
     int tasks = 0;

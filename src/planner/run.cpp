@@ -153,6 +153,7 @@ class Runner {
 
 Outcome run(const char* name, const Problem& problem, Context& context) {
   const DefaultFloatMode mode;
+  context.threads.set_host_mode(mode.previous());
   Runner runner(name, context);
   if (!context.scratch.is_query()) return runner.run(problem);
   runner.foresee(problem);

@@ -23,20 +23,22 @@ const Machine& this_machine() noexcept;
 /// First touch costs ten times less in huge pages. Those that lie wholly inside the block are asked for.
 void advise_huge_pages(void* block, std::size_t bytes) noexcept;
 
-/// While it lives, this thread rounds to nearest, keeps denormals and traps nothing. The control register is written
-/// only if it has to be, as that takes far longer than reading it.
-class DefaultFloatMode {
+/// While it lives, this thread has the given floating-point mode. The control register is written only if it has to
+/// be, as that takes far longer than reading it.
+class FloatMode {
  public:
-  DefaultFloatMode() noexcept : saved_(read()) {
-    if (!is_default(saved_)) write(standard);
+  explicit FloatMode(std::uint64_t mode) noexcept : saved_(read()), changed_(((saved_ ^ mode) & ~sticky_flags) != 0) {
+    if (changed_) write(mode);
   }
-  ~DefaultFloatMode() {
-    if (!is_default(saved_)) write(saved_);
+  ~FloatMode() {
+    if (changed_) write(saved_);
   }
-  DefaultFloatMode(const DefaultFloatMode&) = delete;
-  DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
+  FloatMode(const FloatMode&) = delete;
+  FloatMode& operator=(const FloatMode&) = delete;
 
- private:
+  [[nodiscard]] std::uint64_t previous() const { return saved_; }
+
+ protected:
 #if defined(__x86_64__)
   static constexpr std::uint64_t standard = _MM_MASK_MASK;
   static constexpr std::uint64_t sticky_flags = _MM_EXCEPT_MASK;
@@ -60,9 +62,14 @@ class DefaultFloatMode {
 #error "tk knows the floating-point modes of x86-64, aarch64 and WebAssembly"
 #endif
 
-  static bool is_default(std::uint64_t mode) { return (mode & ~sticky_flags) == standard; }
-
+ private:
   std::uint64_t saved_;
+  bool changed_;
+};
+
+/// Rounds to nearest, keeps denormals and traps nothing. See `Threads::set_host_mode` before running tasks under one.
+struct DefaultFloatMode : FloatMode {
+  DefaultFloatMode() noexcept : FloatMode(standard) {}
 };
 
 }  // namespace tk::runtime

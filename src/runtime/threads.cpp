@@ -79,6 +79,8 @@ void Threads::run_erased(int64_t count, Erased erased) const {
     const auto& [call, task] = *static_cast<const Erased*>(argument);
     call(task, i);
   };
+  std::optional<FloatMode> as_the_host_left_it;
+  if (host_mode_) as_the_host_left_it.emplace(*host_mode_);
   if (executor_ != nullptr) {
     executor_->run(executor_->context, count, guarded, &erased);
   } else {

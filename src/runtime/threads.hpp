@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 
 #include <tk/options.hpp>
 
@@ -18,6 +19,10 @@ class Threads {
   /// The most tasks that can run at once. It may have to ask oneTBB, which small calls should not.
   [[nodiscard]] std::int64_t available() const;
   [[nodiscard]] const Machine& machine() const { return tuning_ != nullptr ? tuning_->machine : this_machine(); }
+
+  /// Names the floating-point mode that the caller had before tk changed it. The pool is entered in that mode, because
+  /// a pool that starts on first use hands the mode of that moment to all of the host's later work.
+  void set_host_mode(std::uint64_t mode) { host_mode_ = mode; }
 
   /// How many tasks a plain pass over `bytes` of memory repays.
   [[nodiscard]] std::int64_t tasks_for(std::int64_t bytes) const;
@@ -51,6 +56,7 @@ class Threads {
   const Executor* executor_;
   std::int64_t limit_;
   const Tuning* tuning_;
+  std::optional<std::uint64_t> host_mode_;
 };
 
 }  // namespace tk::runtime
