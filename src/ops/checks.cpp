@@ -199,7 +199,7 @@ void describe_result(infer::Result& result, const Checks& check, DType dtype, co
   if (!has(0) && !has(unknown_extent)) {
     bytes = std::reduce(shape.begin(), shape.end(), static_cast<int64_t>(size_of(dtype)), std::multiplies());
   }
-  if (!std::in_range<std::ptrdiff_t>(bytes)) {
+  if (bytes > PTRDIFF_MAX) {
     check.fail(invalid_argument, "the result does not fit the address space: %s of %s", Text(shape).c_str(),
                name_of(dtype));
     return;
