@@ -2,11 +2,9 @@
 
 # tk promises IEEE arithmetic: NaNs, infinities and signed zeros, in the order written, with no fused products.
 set(flags -fno-fast-math -ffp-contract=off)
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  list(APPEND flags -fno-cx-limited-range -fno-single-precision-constant)
-  if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
-    list(APPEND flags -mfpmath=sse)
-  endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$"
+   AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+  list(APPEND flags -mfpmath=sse)
 endif()
 
 # They are set on each source, because those options come last on the command line, after any that a target inherits.
