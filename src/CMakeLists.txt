@@ -38,6 +38,9 @@ set_target_properties(tk PROPERTIES
   VISIBILITY_INLINES_HIDDEN ON
   DEFINE_SYMBOL TK_BUILDING_SHARED)
 
+# GCC would copy each shape, a value or two, with a string instruction that is slow to start: 25 ns for every tensor.
+set_property(SOURCE ops/c_api.cpp APPEND PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-builtin>)
+
 if(TK_WITH_TBB)
   target_link_libraries(tk PRIVATE TBB::tbb)
   set_property(SOURCE runtime/threads.cpp APPEND PROPERTY COMPILE_DEFINITIONS TK_WITH_TBB)

@@ -27,7 +27,8 @@ static_assert(TK_ROUND_TRUNC == static_cast<int>(tk::MeanRounding::trunc));
 
 thread_local char last_error[sizeof(Status)];
 
-tk::TensorView view(const DLTensor* tensor) {
+/// Inlined for every argument, this would take 80 KB.
+[[gnu::noinline]] tk::TensorView view(const DLTensor* tensor) {
   if (tensor != nullptr) return tk::view(*tensor);
   return tk::TensorView(tk::detail::Defect{StatusCode::invalid_argument, "is null: its address is", 0});
 }
@@ -40,8 +41,7 @@ constexpr std::size_t first_options_size = offsetof(tk_options, allocator) + siz
 bool read_options(const Checks& check, const tk_options* given, tk::Options& options) {
   if (given == nullptr) return true;
   const auto* const bytes = reinterpret_cast<const unsigned char*>(given);
-  std::uint32_t size = 0;
-  std::memcpy(&size, bytes, sizeof(size));
+  const std::uint32_t size = given->struct_size;
   if (size < first_options_size) {
     return check.fail(StatusCode::invalid_argument,
                       "options has struct_size = %u, below %zu: start from TK_OPTIONS_INIT", size, first_options_size);
@@ -52,14 +52,9 @@ bool read_options(const Checks& check, const tk_options* given, tk::Options& opt
     return check.fail(StatusCode::invalid_argument, "options sets a field past the %zu bytes that this release knows",
                       known);
   }
-  tk_options from{};
-  std::memcpy(&from, bytes, known);
-  options = {from.max_threads,
-             tk::IndexPolicy{from.index_policy},
-             tk::MeanRounding{from.mean_rounding},
-             from.executor,
-             from.allocator,
-             from.scratch_query};
+  options = {given->max_threads, tk::IndexPolicy{given->index_policy}, tk::MeanRounding{given->mean_rounding},
+             given->executor, given->allocator};
+  if (known > offsetof(tk_options, scratch_query)) options.scratch_query = given->scratch_query;
   return true;
 }
 
