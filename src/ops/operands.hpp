@@ -17,7 +17,11 @@ namespace op = kernels::op;
 using kernels::Keys;
 
 /// The engine has one type of pointer. It writes through those alone that the public signature took as a TensorView.
-inline std::byte* address_of(const Tensor& tensor) { return const_cast<std::byte*>(tensor.data()); }
+/// To the engine, null means that there is no such operand, so the tensor of a query that has no data gets an address.
+inline std::byte* address_of(const Tensor& tensor) {
+  static constexpr std::byte stand_in{};
+  return const_cast<std::byte*>(tensor.data() != nullptr ? tensor.data() : &stand_in);
+}
 
 inline bool is_checked(IndexPolicy policy) { return policy == IndexPolicy::wrap || policy == IndexPolicy::strict; }
 
