@@ -41,7 +41,7 @@ Status copy(const TensorView& dst_view, const ConstTensorView& src_view, const O
   if (shares_memory && from == nullptr) {
     fail_for_memory(check, context.scratch.refused_bytes());
   } else if (!context.scratch.is_query()) {
-    passes::copy(address_of(dst), from, dst.element_bytes, axes, context.threads);
+    passes::copy(address_of(dst), from, dst.element_bytes, axes, context.threads, "copy");
   }
   return status;
 }

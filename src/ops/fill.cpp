@@ -23,7 +23,7 @@ void fill_strided(const Tensor& self, const Value& value, const Options& options
   // Tasks must not write the same element, not even with the same value.
   const Options one_thread{.max_threads = 1};
   const runtime::Threads threads(may_overlap_itself(self, /*ignoring_broadcast=*/true) ? one_thread : options);
-  passes::copy(first, value.bytes, self.element_bytes, axes, threads);
+  passes::copy(first, value.bytes, self.element_bytes, axes, threads, "fill");
 }
 
 }  // namespace

@@ -28,17 +28,20 @@ Axis take_longest(Axes& axes) {
       std::max_element(axes.begin(), axes.end(), [](const Axis& a, const Axis& b) { return a.extent < b.extent; }));
 }
 
-[[gnu::cold]] void trace(const Block& block, int64_t planes, int64_t element_bytes, int64_t tasks, bool streams) {
+[[gnu::cold]] void trace(const char* name, const Block& block, int64_t planes, int64_t element_bytes, int64_t tasks,
+                         bool streams) {
   Line line;
-  line.append("copy or fill of %" PRId64 "-byte elements, %" PRId64 " planes x %" PRId64 " rows x %" PRId64
-              " columns: %" PRId64 " tasks%s",
-              element_bytes, planes, block.updates.extent, block.columns.extent, tasks, streams ? ", streamed" : "");
+  line.append("%s of %" PRId64 "-byte elements, %" PRId64 " planes x %" PRId64 " rows x %" PRId64 " columns: %" PRId64
+              " tasks%s",
+              name, element_bytes, planes, block.updates.extent, block.columns.extent, tasks,
+              streams ? ", streamed" : "");
   line.print();
 }
 
 }  // namespace
 
-void copy(std::byte* to, const std::byte* from, int64_t element_bytes, Axes& axes, const Threads& threads) {
+void copy(std::byte* to, const std::byte* from, int64_t element_bytes, Axes& axes, const Threads& threads,
+          const char* name) {
   axes.simplify();
   const bool fills =
       std::all_of(axes.begin(), axes.end(), [](const Axis& axis) { return axis.stride[op::values] == 0; });
@@ -93,7 +96,7 @@ void copy(std::byte* to, const std::byte* from, int64_t element_bytes, Axes& axe
                                                                                                     : &Block::columns;
   if (dealt == &Block::columns && shape.columns < block.columns.extent)
     shape.planes = std::min(shape.planes, short_row);
-  if (tracing()) trace(block, problem.planes(), element_bytes, tasks, hints.stream);
+  if (name != nullptr && tracing()) trace(name, block, problem.planes(), element_bytes, tasks, hints.stream);
 
   const auto kernel = dispatch::copy_kernels().copy[dispatch::width_number(element_bytes)];
   const Tiling tiling(problem, shape);

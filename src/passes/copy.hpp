@@ -11,8 +11,9 @@
 namespace tk::passes {
 
 /// Over `axes`, the target's strides step through `to` and the values' through `from`. With strides of 0 it is a fill.
-/// It cannot fail.
-void copy(std::byte* to, const std::byte* from, int64_t element_bytes, Axes& axes, const Threads& threads);
+/// It cannot fail. Where it is the whole of a call, `name` is the operator's, for the trace.
+void copy(std::byte* to, const std::byte* from, int64_t element_bytes, Axes& axes, const Threads& threads,
+          const char* name = nullptr);
 
 /// `copy` of contiguous elements from one that is repeated.
 inline void fill_line(std::byte* to, const std::byte* element, int64_t element_bytes, int64_t count,
@@ -23,7 +24,7 @@ inline void fill_line(std::byte* to, const std::byte* element, int64_t element_b
                                                                                      count);
   Axes axes;
   axes.push_back({count, {element_bytes}});
-  copy(to, element, element_bytes, axes, threads);
+  copy(to, element, element_bytes, axes, threads, "fill");
 }
 
 }  // namespace tk::passes
