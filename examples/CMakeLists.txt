@@ -1,4 +1,4 @@
-foreach(example graph_aggregation constant_folding)
+foreach(example graph_aggregation constant_folding static_backend)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE tk::tk)
   add_test(NAME example.${example} COMMAND ${example})
