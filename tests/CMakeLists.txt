@@ -19,12 +19,16 @@ string(REGEX MATCH "-fsanitize=" sanitized "${CMAKE_CXX_FLAGS}")
 if(sanitized OR (WIN32 AND BUILD_SHARED_LIBS)) # A DLL does not call the program's operator new.
   list(REMOVE_ITEM test_sources footprint_test.cpp)
 endif()
+if(sanitized)
+  list(REMOVE_ITEM test_sources stack_test.cpp)
+endif()
 if(EMSCRIPTEN) # which is built without threads, and has one floating-point mode
   list(REMOVE_ITEM test_sources threads_test.cpp)
   set(filter ~[threads])
 endif()
 if(BUILD_SHARED_LIBS) # which hides the engine's seam
-  list(REMOVE_ITEM test_sources loops_test.cpp strategies_test.cpp tbb_test.cpp)
+  list(REMOVE_ITEM test_sources loops_test.cpp new_reduction_test.cpp planner_test.cpp query_test.cpp stack_test.cpp
+       strategies_test.cpp tbb_test.cpp)
 endif()
 if(TK_WITH_TBB)
   find_package(TBB REQUIRED)
@@ -54,9 +58,32 @@ if(NOT TK_UNITY_TESTS)
 endif()
 set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS TK_BUILT_ISAS="${built_isas}" TK_SKIP_CODE=${skip_code})
 
+if(NOT BUILD_SHARED_LIBS)
+  # A reduction that is not the library's, compiled as a kernel in a namespace of its own.
+  add_library(tk_test_kernels OBJECT kernels/l2_norm.cpp)
+  target_include_directories(tk_test_kernels PRIVATE .)
+  target_include_directories(tk_test_kernels SYSTEM PRIVATE ${TK_XSIMD_INCLUDE_DIR})
+  target_compile_definitions(tk_test_kernels PRIVATE TK_ISA=test_isa xsimd=tk_xsimd_test)
+  target_compile_options(tk_test_kernels PRIVATE $<TARGET_PROPERTY:tk_kernels_baseline,COMPILE_OPTIONS>)
+  target_link_libraries(tk_test_kernels PRIVATE tk_internals)
+  target_link_libraries(tk_tests PRIVATE tk_test_kernels)
+endif()
+
 set(run_tests ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:tk_tests>)
 add_test(NAME best_isa COMMAND ${run_tests} [isa])
 set_tests_properties(best_isa PROPERTIES ENVIRONMENT_MODIFICATION TK_ISA=unset:)
+
+if(NOT EMSCRIPTEN) # whose programs do not see the environment
+  foreach(setting unset 0 1)
+    add_test(NAME trace_${setting} COMMAND ${run_tests} [trace])
+  endforeach()
+  set_tests_properties(trace_unset PROPERTIES ENVIRONMENT_MODIFICATION TK_TRACE=unset: FAIL_REGULAR_EXPRESSION "tk: ")
+  set_tests_properties(trace_0 PROPERTIES ENVIRONMENT TK_TRACE=0 FAIL_REGULAR_EXPRESSION "tk: ")
+  string(JOIN "[^\n]*\ntk: " five_lines "tk: fill of" "copy of" "index_select gather [^\n]*too small"
+              "scatter_reduce sum [^\n]* 5000 updates [^\n]* us expected" "scatter_arg_reduce amax with arg")
+  set_tests_properties(trace_1 PROPERTIES ENVIRONMENT TK_TRACE=1 PASS_REGULAR_EXPRESSION "${five_lines}"
+                       FAIL_REGULAR_EXPRESSION "tk: .*tk: .*tk: .*tk: .*tk: .*tk: ;FAILED")
+endif()
 
 foreach(isa IN LISTS isas)
   add_test(NAME suite_${isa} COMMAND ${run_tests} ${filter})

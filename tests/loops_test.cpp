@@ -1,18 +1,31 @@
 // Sizes at which a kernel changes loops, looks ahead or carries, which random calls would meet only by luck.
 #include <cstdint>
 #include <numeric>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include <tk/tk.hpp>
 
+#include "kernels/keys.hpp"
+#include "passes/updates.hpp"
 #include "support/catch.hpp"
 #include "support/checks.hpp"
 #include "support/generate.hpp"
 #include "support/tuning.hpp"
 
-namespace tk::test {
+namespace tk::test::loops {
 namespace {
+
+using namespace strategies;
+
+/// Gives each update of a call with one line of keys the key `key_of(position)`.
+template <class KeyOf>
+void set_keys(const Call& call, KeyOf key_of) {
+  const Shape first = Shape::filled(call.index.rank(), 0);
+  for (std::int64_t i = 0; i < call.index.shape[0]; ++i)
+    store_integer(call.index.dtype, call.index.at(first.with(0, i)), key_of(i));
+}
 
 TEST_CASE("rows of every width up to two cache lines take each update once") {
   for (std::int64_t width = 1; width <= 33; ++width) {
@@ -51,13 +64,130 @@ TEST_CASE("looking ahead for keys to prefetch stops at the end of the index") {
   }
 }
 
-TEST_CASE("one key out of order is noticed anywhere in a long run") {
-  const Tuning tuning{.strategy = &strategies::presorted};
+TEST_CASE("lists of rows that are nearly full, full, and one over") {
+  // A task that filters keys hands its list over at three quarters.
+  for (const std::int64_t edge : {rows_per_list * 3 / 4, rows_per_list, 2 * rows_per_list}) {
+    for (const std::int64_t count : {edge - 1, edge, edge + 1}) {
+      for (const Pattern pattern : {Pattern::uniform, Pattern::single}) {
+        for (const bool include_self : {false, true}) {
+          const Trial trial(
+              make_call({.shape = {300, 3}, .count = count, .pattern = pattern, .include_self = include_self}));
+          for (const Strategy* strategy : {&direct, &direct_by_key, &accumulated, &accumulated_by_key, &staged})
+            REQUIRE(faults_of_strategy(trial, *strategy, strategy == &direct ? 1 : 2) == "");
+        }
+      }
+    }
+  }
+}
+
+TEST_CASE("after a stray key the careful loop hands back to the fast one, however many keys are left") {
+  for (std::int64_t left = kernels::careful_keys - 2; left <= kernels::careful_keys + 2 * kernels::key_group; ++left) {
+    for (const IndexPolicy policy : {IndexPolicy::wrap, IndexPolicy::drop}) {
+      for (const std::int64_t width : {1, 2}) {
+        const std::int64_t before = 4 + left % 3;
+        const Call call = make_call({.shape = {7, width}, .count = before + left, .policy = policy});
+        set_keys(call, [&](std::int64_t i) { return i == before || i == before + left - 2 ? -3 : i * 3 % 7; });
+        const Trial trial(call);
+        for (const Strategy* strategy : {&direct, &staged, &partitioned, &sorted})
+          REQUIRE(faults_of_strategy(trial, *strategy, 1) == "");
+      }
+    }
+  }
+}
+
+TEST_CASE("groups go to the kernel in batches, wherever the last one ends") {
+  for (const std::int64_t length : {1, 3, 9}) {
+    for (std::int64_t groups = 54; groups <= 132; groups += groups == 74 ? 40 : 1) {
+      for (const Op op : {Op::index_reduce, Op::index_copy, Op::plan_reduce}) {
+        const Call call = make_call({.op = op, .shape = {2 * groups}, .count = groups * length});
+        set_keys(call, [&](std::int64_t i) { return i / length * 2 + 1; });
+        REQUIRE(faults_of_strategy(Trial(call), op == Op::plan_reduce ? planned : presorted, 1) == "");
+      }
+    }
+  }
+}
+
+TEST_CASE("segments of rows are reduced in pieces, and rest between their parts") {
+  std::vector<std::int64_t> widths(18);
+  std::iota(widths.begin(), widths.end(), 1);
+  widths.insert(widths.end(), {31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 257, 1025});
+  Random random(1);
+  for (const std::int64_t width : widths) {
+    for (const DType dtype : {f32, f16, i8, DType::complex64}) {
+      // Segments of 1, 15, 16, 17 and 33 rows.
+      const Call call = make_call({.dtype = dtype,
+                                   .shape = {5, width},
+                                   .count = width > 200 ? 49 : 82,
+                                   .reduce = random.pick({Reduce::sum, Reduce::mean}),
+                                   .include_self = random.one_in(2)});
+      set_keys(call, [](std::int64_t i) { return int{i >= 1} + int{i >= 16} + int{i >= 32} + int{i >= 49}; });
+      REQUIRE(faults_of_strategy(Trial(call), presorted, 1) == "");
+    }
+  }
+}
+
+TEST_CASE("a long segment keeps its NaN and its first zero, in whichever lane they lie") {
+  for (const DType dtype : {f32, f64, f16}) {
+    for (const std::int64_t count : {8, 16, 33, 75}) {
+      for (const Reduce reduce : {Reduce::amax, Reduce::amin}) {
+        const Call call =
+            make_call({.dtype = dtype, .shape = {1}, .count = count, .reduce = reduce, .include_self = false});
+        const double loser = reduce == Reduce::amax ? -1 : 1;
+        for (std::int64_t first = 0; first < count; ++first) {
+          for (const double odd : {not_a_number, 0.0, -0.0, -loser}) {
+            // All that follows a zero is the other zero.
+            for (std::int64_t i = 0; i < count; ++i)
+              store_real(dtype, call.src.at({i}), i == first ? odd : i > first && odd == 0 ? -odd : loser);
+            REQUIRE(faults_of_strategy(Trial(call), presorted, 1) == "");
+          }
+        }
+      }
+    }
+  }
+}
+
+TEST_CASE("partitioned keeps the order, the counts and the accumulators from round to round") {
+  // Each round forks once to deal, and once to apply.
+  std::int64_t forks = 0;
+  const Executor backwards{&forks, 3,
+                           [](void* context, std::int64_t count, void (*task)(void*, std::int64_t), void* arg) {
+                             ++*static_cast<std::int64_t*>(context);
+                             while (count-- > 0) task(arg, count);
+                           }};
+  const Tuning tuning{.machine = {256, 1024, 1024, 1 << 20}, .strategy = &partitioned, .tasks = 3};
+  for (const DType dtype : {f32, f16}) {
+    for (const std::int64_t width : {1, 3}) {
+      for (const Reduce reduce : {Reduce::sum, Reduce::mean}) {
+        for (const bool include_self : {false, true}) {
+          const Trial trial(make_call({.dtype = dtype,
+                                       .shape = {200, width},
+                                       .count = 2501,
+                                       .pattern = Pattern::skewed,
+                                       .reduce = reduce,
+                                       .include_self = include_self}));
+          forks = 0;
+          REQUIRE(trial.faults({.executor = &backwards, .tuning = &tuning}) == "");
+          REQUIRE(forks >= 6);
+        }
+      }
+    }
+  }
+}
+
+TEST_CASE("one key out of order is noticed anywhere, and the call is planned anew") {
+  constexpr std::int64_t count = 150;
+  TestExecutor executor(TestExecutor::Kind::shuffled, 3);  // so that the survey has seams
   for (const DType index_dtype : {i32, i64}) {
-    for (std::int64_t position = 0; position < 40; ++position) {
-      const Call call = make_call({.shape = {3}, .count = 600, .pattern = Pattern::sorted, .index_dtype = index_dtype});
-      store(index_dtype, call.index.at({position + 41}), 2);
-      REQUIRE(Trial(call).faults({.max_threads = 1, .tuning = &tuning}) == "");
+    const Call call = make_call({.shape = {count + 1}, .count = count, .index_dtype = index_dtype});
+    for (std::int64_t dip = 1; dip <= count; ++dip) {
+      set_keys(call, [&](std::int64_t i) { return i == dip ? i - 1 : i + 1; });
+      const Trial trial(call);
+      for (const Strategy* strategy : {&presorted, &direct_by_key}) {
+        Watched watched;
+        const Tuning tuning = watched.through({.machine = {256, 256, 256, 64}, .strategy = strategy, .tasks = 3});
+        REQUIRE(trial.faults({.executor = executor.get(), .tuning = &tuning}) == "");
+        REQUIRE(watched.facts.sorted == (dip == count));
+      }
     }
   }
 }
@@ -78,4 +208,4 @@ TEST_CASE("the pass over a long index misses no position") {
 }
 
 }  // namespace
-}  // namespace tk::test
+}  // namespace tk::test::loops

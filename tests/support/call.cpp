@@ -8,9 +8,17 @@ namespace {
 
 Scalar value_of(const Call& call) { return {call.src.data, call.src.dtype}; }
 
+template <class AnyOptions>
+AnyOptions for_making_plan(AnyOptions options, const Host& host) {
+  if (!host.plan_apart) return options;
+  options.allocator = nullptr;
+  options.scratch_query = nullptr;
+  return options;
+}
+
 Status run_cpp(const Call& call, const Host& host) {
-  const Options options{host.max_threads, call.policy, call.rounding, host.executor,
-                        host.allocator,   nullptr,     host.tuning};
+  const Options options{host.max_threads, call.policy,        call.rounding, host.executor,
+                        host.allocator,   host.scratch_query, host.tuning};
   const TensorView self = call.self.view();
   const TensorView index = call.index.view();
   const TensorView src = call.src.view();
@@ -45,8 +53,9 @@ Status run_cpp(const Call& call, const Host& host) {
       break;
   }
   Plan plan;
-  const Status created = call.sources ? plan_create(plan, index, call.plan_size, call.sources->view(), options)
-                                      : plan_create(plan, index, call.plan_size, options);
+  const Options making = for_making_plan(options, host);
+  const Status created = call.sources ? plan_create(plan, index, call.plan_size, call.sources->view(), making)
+                                      : plan_create(plan, index, call.plan_size, making);
   return created.ok() ? plan_reduce(plan, self, call.dim, src, call.reduce, call.include_self, options) : created;
 }
 
@@ -57,6 +66,7 @@ tk_status run_c(const Call& call, const Host& host) {
   options.mean_rounding = static_cast<std::int32_t>(call.rounding);
   options.executor = host.executor;
   options.allocator = host.allocator;
+  options.scratch_query = host.scratch_query;
   const DLTensor self = to_dlpack(call.self);
   const DLTensor index = to_dlpack(call.index);
   const DLTensor src = to_dlpack(call.src);
@@ -94,7 +104,8 @@ tk_status run_c(const Call& call, const Host& host) {
   }
   const DLTensor sources = call.sources ? to_dlpack(*call.sources) : DLTensor{};
   tk_plan* plan = nullptr;
-  tk_status status = tk_plan_create(&plan, &index, call.plan_size, call.sources ? &sources : nullptr, &options);
+  const tk_options making = for_making_plan(options, host);
+  tk_status status = tk_plan_create(&plan, &index, call.plan_size, call.sources ? &sources : nullptr, &making);
   if (status == TK_OK) status = tk_plan_reduce(plan, &self, call.dim, &src, reduce, call.include_self, &options);
   tk_plan_destroy(plan);
   return status;

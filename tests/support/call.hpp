@@ -44,6 +44,7 @@ inline constexpr std::array all_reductions = {Reduce::sum, Reduce::prod, Reduce:
 const char* name_of(Op op);
 const char* name_of(Reduce reduce);
 
+constexpr bool takes_plan(Op op) { return op >= Op::plan_reduce; }
 constexpr bool takes_index(Op op) { return op != Op::fill && op != Op::copy; }
 constexpr bool takes_tuples(Op op) { return op == Op::scatter_nd || op == Op::scatter_nd_reduce; }
 constexpr bool takes_dim(Op op) { return takes_index(op) && !takes_tuples(op); }
@@ -95,6 +96,8 @@ struct Host {
   const Allocator* allocator = nullptr;
   Api api = Api::cpp;
   const detail::Tuning* tuning = nullptr;  ///< for the C++ API alone
+  std::size_t* scratch_query = nullptr;
+  bool plan_apart = false;  ///< the allocator and the query are for using a plan, and not for making it
 };
 
 Status run(const Call& call, const Host& host = {});

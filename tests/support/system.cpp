@@ -49,16 +49,23 @@ constexpr std::int64_t painted_words = (256 << 10) / sizeof(paint);
 
 }  // namespace
 
-Memory mapped_memory(std::int64_t least_size) {
+Stripes mapped_stripes(std::int64_t count, std::int64_t least_size) {
   const std::size_t page = page_size();
   const std::size_t size = (static_cast<std::size_t>(least_size) + page - 1) / page * page;
-  void* const pages = reserve(size + 2 * page);
+  const std::size_t all = static_cast<std::size_t>(count) * (size + page);
+  void* const pages = reserve(page + all);
   if (pages == nullptr) throw std::bad_alloc();
   const std::shared_ptr<std::byte> block(static_cast<std::byte*>(pages) + page,
-                                         [=](std::byte* /*block*/) { release(pages, size + 2 * page); });
-  if (!commit(block.get(), size)) throw std::bad_alloc();
-  return {block, static_cast<std::int64_t>(size)};
+                                         [=](std::byte* /*block*/) { release(pages, page + all); });
+  for (std::size_t offset = 0; offset < all; offset += size + page) {
+    if (!commit(block.get() + offset, size)) throw std::bad_alloc();
+  }
+  return {{block, static_cast<std::int64_t>(all - page)},
+          static_cast<std::int64_t>(size),
+          static_cast<std::int64_t>(size + page)};
 }
+
+Memory mapped_memory(std::int64_t least_size) { return mapped_stripes(1, least_size).memory; }
 
 std::int64_t stack_used_by(const std::function<void()>& work) {
   volatile std::uintptr_t bottom = 0;

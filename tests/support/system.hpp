@@ -24,6 +24,14 @@ struct Memory {
 /// protect or reserve pages, so there they are plain memory.
 Memory mapped_memory(std::int64_t least_size);
 
+/// `count` stripes of at least `least_size` bytes, each with an inaccessible page before and after it.
+struct Stripes {
+  Memory memory;
+  std::int64_t size;
+  std::int64_t pitch;  ///< from the start of one to the start of the next
+};
+Stripes mapped_stripes(std::int64_t count, std::int64_t least_size);
+
 /// How many bytes of this thread's stack `work` wrote to, up to 256 KiB.
 std::int64_t stack_used_by(const std::function<void()>& work);
 

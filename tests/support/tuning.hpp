@@ -28,6 +28,35 @@ inline Tuning small_machine(Random& random) {
   return tuning;
 }
 
+/// A real machine's caches, for tests whose outcome depends on their sizes.
+inline constexpr runtime::Machine typical_machine = {32 << 10, 1 << 20, 32 << 20, 256 << 10};
+
+/// The last decision of a call, and the facts that it was made from.
+struct Watched {
+  strategies::Decision decision;
+  strategies::IndexFacts facts;
+
+  /// `tuning`, reporting here.
+  Tuning through(Tuning tuning) {
+    tuning.context = this;
+    tuning.observer = [](void* context, const strategies::Request& request, const strategies::Decision& made) {
+      *static_cast<Watched*>(context) = {made, request.facts};
+    };
+    return tuning;
+  }
+};
+
+/// Makes the call with a strategy forced, on `tasks` that run in any order. It is a fault if another strategy runs.
+inline std::string faults_of_strategy(const Trial& trial, const Strategy& strategy, std::int64_t tasks,
+                                      const runtime::Machine& machine = typical_machine) {
+  Watched watched;
+  const Tuning tuning = watched.through({.machine = machine, .strategy = &strategy, .tasks = tasks});
+  TestExecutor executor(TestExecutor::Kind::shuffled, 64);
+  std::string fault = trial.faults({.executor = executor.get(), .tuning = &tuning});
+  if (fault.empty() && watched.decision.strategy != &strategy) fault = "it did not run\nin " + to_string(trial.call());
+  return fault.empty() ? fault : std::string(strategy.name) + " on " + std::to_string(tasks) + " tasks: " + fault;
+}
+
 /// How often each strategy has run.
 using StrategyCounts = std::map<std::string, int>;
 
