@@ -17,6 +17,11 @@ set_property(SOURCE harness.cpp PROPERTY COMPILE_DEFINITIONS
 add_executable(tk_bench tk_bench.cpp)
 target_link_libraries(tk_bench PRIVATE tk_bench_harness)
 
+if(NOT BUILD_SHARED_LIBS) # which hides the planner
+  add_executable(tk_regret regret.cpp)
+  target_link_libraries(tk_regret PRIVATE tk_bench_calls tk_internals)
+endif()
+
 if(TK_BENCH_PYTORCH_PREFIX)
   # Torch's own CMake package would add the environment's other packages to this build's.
   add_executable(tk_bench_pytorch tk_bench_pytorch.cpp contenders/pytorch.cpp)

@@ -42,7 +42,7 @@ void begin(const Block& block, bool from_self) {
   for (int64_t plane = 0; plane < block.planes.extent; ++plane) {
     for (int64_t r = 0; r < block.destinations.extent; ++r) {
       const DenseRow row = dense_row(block, plane, r);
-      cover_dense_row<R>(columns, [&](auto lanes, int64_t c) TK_INLINE {
+      cover_dense_row<R>(columns, [=](auto lanes, int64_t c) TK_INLINE {
         const std::byte* const self = row.self + c * columns.stride[op::values];
         store_narrowed<A, lanes()>(
             row.accumulators + c * columns.stride[op::target],
@@ -55,7 +55,7 @@ void begin(const Block& block, bool from_self) {
 template <class R>
 void merge(std::byte* into, const std::byte* later, int64_t count) {
   using A = typename R::Accumulator;
-  cover_row<lanes_of<R>>(count, [&](auto lanes, int64_t i) {
+  cover_row<lanes_of<R>>(count, [=](auto lanes, int64_t i) {
     combine_into<R, lanes(), A>(into + i * int64_t{sizeof(A)}, later + i * int64_t{sizeof(A)});
   });
 }
@@ -63,7 +63,7 @@ void merge(std::byte* into, const std::byte* later, int64_t count) {
 /// Finishes elements that each have a count. A branch on it would be a coin toss, so those that nothing reached are
 /// worked out too, and then not kept.
 template <class R>
-[[gnu::always_inline]] inline void finish_elements(const DenseRow& row, const Axis& columns, Rule rule) {
+[[gnu::always_inline]] inline void finish_elements(const DenseRow row, const Axis& columns, Rule rule) {
   using A = typename R::Accumulator;
   using E = typename R::Element;
   constexpr int lanes = lesser(lanes_of<R>, vector_bytes / sizeof(Count));
@@ -90,11 +90,26 @@ template <class R>
   }
 }
 
+/// Writes results to 16-bit floats, but not over a NaN.
+template <class E, int lanes, class V>
+[[gnu::always_inline]] inline void store_unless_nan(std::byte* self, V results) {
+  const auto old = load_widened<E, float, lanes>(self);
+  if constexpr (lanes == 1) {
+    if (old == old) store_narrowed<E>(self, results);  // NOLINT(misc-redundant-expression)
+  } else {
+    std::byte narrowed[lanes * sizeof(E)];
+    std::byte is_number[sizeof(V)];
+    store_narrowed<E, lanes>(narrowed, results);
+    store(is_number, xsimd::select(xsimd::isnan(old), V(0), V(1)));
+    copy_where<sizeof(E), lanes>(self, narrowed, is_number);
+  }
+}
+
 template <class R>
 void finish(const Block& block, Rule rule) {
   using A = typename R::Accumulator;
   const bool counted = block.data[op::counts] != nullptr;
-  assert(counted || !Finishes<R>);
+  assert(counted || round_trips<R>);
   const Axis columns = block.columns;
   const int64_t rows = block.destinations.extent;
   for (int64_t plane = 0; plane < block.planes.extent; ++plane) {
@@ -114,10 +129,13 @@ void finish(const Block& block, Rule rule) {
       for (int64_t i = 0; i < total; ++i) {
         const DenseRow row = dense_row(block, plane, reached[i]);
         const int64_t arrivals = counted ? load<Count>(row.counts) : 1;
-        cover_dense_row<R>(columns, [&](auto lanes, int64_t c) TK_INLINE {
+        cover_dense_row<R>(columns, [=](auto lanes, int64_t c) TK_INLINE {
           const auto sums = load_widened<A, A, lanes()>(row.accumulators + c * columns.stride[op::target]);
-          store_narrowed<typename R::Element, lanes()>(row.self + c * columns.stride[op::values],
-                                                       result_of<R>(sums, arrivals, rule));
+          std::byte* const self = row.self + c * columns.stride[op::values];
+          if constexpr (is_half<typename R::Element> && round_trips<R>) {
+            if (!counted) return store_unless_nan<typename R::Element, lanes()>(self, sums);
+          }
+          store_narrowed<typename R::Element, lanes()>(self, result_of<R>(sums, arrivals, rule));
         });
       }
     }

@@ -74,8 +74,11 @@ bool update_with_arg(const Block& block, const LoopOrder& order, Rule rule, bool
   assert(&order.outer != &block.updates);
   const bool wins_are_rare = block.updates.extent / long_group > block.destinations.extent;
   return with_any_index(block.index_type, [&]<class Index>(Index) {
-    return wins_are_rare ? update_with_arg_as<R, Index, true>(block, order, rule.include_self)
-                         : update_with_arg_as<R, Index, false>(block, order, rule.include_self);
+    if constexpr (std::is_same_v<Index, AnyIndex>)
+      return update_with_arg_as<R, Index, false>(block, order, rule.include_self);
+    else
+      return wins_are_rare ? update_with_arg_as<R, Index, true>(block, order, rule.include_self)
+                           : update_with_arg_as<R, Index, false>(block, order, rule.include_self);
   });
 }
 

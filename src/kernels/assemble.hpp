@@ -36,6 +36,7 @@ constexpr Kernel make_kernel() {
               .accumulator_bytes = sizeof(typename R::Accumulator),
               .widens = !std::is_same_v<typename R::Element, typename R::Accumulator>,
               .finishes = Finishes<R>,
+              .round_trips = round_trips<R>,
               .associative = R::associative,
               .update_elements = update_elements<Combine<U>>,
               .update_rows = update_rows<U>,

@@ -129,7 +129,7 @@ bool partition_as(const Block& block, int64_t row_bytes, const Buckets buckets) 
     }
     return slot;
   };
-  const auto place = [&](int64_t slot, int64_t position, int64_t key) TK_INLINE {
+  const auto place = [=](int64_t slot, int64_t position, int64_t key) TK_INLINE {
     std::byte* const record = buckets.records + slot * record_bytes;
     const std::byte* const row = values + position * value_stride;
     prefetch(record, record_bytes + cache_line);  // the hardware cannot follow so many buckets

@@ -102,43 +102,41 @@ inline constexpr int64_t key_group = 4;
 /// Where one key is negative or out of range, more are likely to follow, so this many then go one by one.
 inline constexpr int64_t careful_keys = 512;
 
-/// Calls take(address, left, keys...) with `key_group` keys or with one, wrapped and in range; the first is at
-/// `address`, and `left` counts from it to the end. Calls skip() for a key that is out of range, and then returns
-/// false.
-template <class Index, class Take, class Skip>
-[[gnu::always_inline]] static inline bool walk_keys(Keys keys, int64_t count, Take take, Skip skip) {
-  bool clean = true;
-  for (int64_t left = count;;) {
-    for (; left >= key_group; left -= key_group, keys.data += key_group * keys.stride) {
-      int64_t a = 0, b = 0, c = 0, d = 0;  // NOLINT(readability-isolate-declaration)
-      const auto read = [&](int64_t& key, int64_t i) TK_INLINE {
-        key = key_at<Index>(keys, i);
-        compiler::keep_branches_apart();  // four predicted branches, and not a chain of maxima before one
-        return compiler::likely(in_range(key, keys.size));
-      };
-      if (!read(a, 0) || !read(b, 1) || !read(c, 2) || !read(d, 3)) break;
-      take(keys.data, left, a, b, c, d);
-    }
-    if (left == 0) return clean;
-    for (const int64_t rest = left > careful_keys ? left - careful_keys : 0; left > rest; --left) {
-      if (const int64_t key = wrapped(key_at<Index>(keys, 0), keys.wrap); in_range(key, keys.size)) [[likely]] {
-        take(keys.data, left, key);
-      } else {
-        skip();
-        clean = false;
-      }
-      keys.data += keys.stride;
-    }
-    if (left == 0) return clean;
+/// Loads `key_group` keys, and stops with false at one that is negative or out of range.
+template <class Index>
+[[gnu::always_inline]] static inline bool load_group(int64_t (&key)[key_group], const std::byte* from, int64_t stride,
+                                                     int64_t size) {
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < key_group; ++i) {
+    key[i] = load_key<Index>(from + i * stride);
+    asm volatile("");  // four predicted branches, and not a chain of maxima before one
+    if (__builtin_expect(!in_range(key[i], size), false)) return false;
   }
+  return true;
 }
 
-/// The same for a body(position of the first, keys...).
+/// Calls body(position of the first, keys...) with `key_group` keys or with one, wrapped and in range. Those that are
+/// out of range are skipped, and then it returns false.
 template <class Index, class Body>
-[[gnu::always_inline]] static inline bool for_each_key_group(const Keys& keys, int64_t count, Body body) {
-  return walk_keys<Index>(
-      keys, count,
-      [&](const std::byte* /*address*/, int64_t left, auto... key) TK_INLINE { body(count - left, key...); }, [] {});
+[[gnu::always_inline]] static inline bool for_each_key_group(const Keys keys, int64_t count, Body body) {
+  bool clean = true;
+  for (int64_t position = 0; position < count;) {
+    if constexpr (!std::is_same_v<Index, AnyIndex>) {
+      for (int64_t key[key_group]; position + key_group <= count; position += key_group) {
+        if (!load_group<Index>(key, keys.data + position * keys.stride, keys.stride, keys.size)) break;
+        body(position, key[0], key[1], key[2], key[3]);
+      }
+    }
+    for (const int64_t end = count - position < careful_keys ? count : position + careful_keys; position < end;
+         ++position) {
+      if (const int64_t key = wrapped(key_at<Index>(keys, position), keys.wrap); in_range(key, keys.size)) [[likely]] {
+        body(position, key);
+      } else {
+        clean = false;
+      }
+    }
+  }
+  return clean;
 }
 
 /// The same, one by one: body(position, key).

@@ -1,12 +1,11 @@
 // Updates of single elements, where every instruction counts. One call takes many lines of keys, so short ones do not
-// pay for a call each.
+// pay for a call each. The loops keep their state in plain locals: a store of bytes might alias anything else.
 #pragma once
 
 #include <cassert>
 #include <cstddef>
 
 #include "kernels/block.hpp"
-#include "kernels/compiler.hpp"
 #include "kernels/keys.hpp"
 #include "kernels/prefetch.hpp"
 #include "kernels/reductions.hpp"
@@ -18,6 +17,8 @@ template <class R>
 struct Combine {
   static constexpr int64_t target_bytes = sizeof(typename R::Accumulator);
   static constexpr bool counts = true;
+  /// Reductions of short integers, and those with very wide accumulators, are too rare to earn a second loop.
+  static constexpr bool has_dense_loop = target_bytes == 4 || target_bytes == 8 || requires { R::overwrites; };
   [[gnu::always_inline]] static void apply(std::byte* target, std::byte* value) { combine_into<R>(target, value); }
 };
 
@@ -25,66 +26,129 @@ template <class T>
 struct Read {
   static constexpr int64_t target_bytes = sizeof(T);
   static constexpr bool counts = false;
+  static constexpr bool has_dense_loop = true;
   [[gnu::always_inline]] static void apply(std::byte* target, std::byte* value) { store(value, load<T>(target)); }
 };
 
-/// `dense` promises that the inner loop goes down contiguous keys into contiguous destinations, which makes most
-/// strides constants.
-template <class Action, class Index, bool dense, bool counted>
-bool update_lines(const Block& block, const LoopOrder& order, bool prefetching) {
-  const Axis outer = order.outer;
-  const Axis middle = order.middle;
-  const int64_t length = order.inner.extent;
-  const int64_t key_step = dense ? sizeof(Index) : order.inner.stride[op::index];
-  const int64_t value_step = order.inner.stride[op::values];
-  const int64_t target_step = dense ? 0 : order.inner.stride[op::target];
-  const int64_t count_step = dense ? 0 : order.inner.stride[op::counts];
-  const int64_t target_per_key = dense ? Action::target_bytes : block.destinations.stride[op::target];
-  const int64_t count_per_key = dense ? sizeof(Count) : block.destinations.stride[op::counts];
+template <class Action, bool counted>
+[[gnu::always_inline]] inline void apply(std::byte* target, std::byte* value, std::byte* count) {
+  Action::apply(target, value);
+  if constexpr (counted) store(count, load<Count>(count) + 1);
+}
+
+/// Where a loop over lines starts.
+struct LineStart {
+  std::byte* target;
+  const std::byte* keys;
+  std::byte* values;
+  std::byte* counts;
+};
+
+/// Lines of contiguous keys into contiguous destinations.
+template <class Action, class Index, bool counted>
+[[gnu::noinline]] bool update_dense_lines(const Block& block, const Axis& lines, LineStart line, bool prefetching) {
+  constexpr int64_t each = Action::target_bytes;
+  constexpr int64_t key_bytes = sizeof(Index);
+  constexpr int64_t count_bytes = sizeof(Count);
+  const int64_t length = block.updates.extent;
+  const int64_t step = block.updates.stride[op::values];
   const int64_t size = block.destinations.extent;
-  const int64_t wrap = block.wrap;
-
-  // A long line looks ahead within itself, and a short one at the same place in a later line.
-  const bool long_lines = length > 4 * elements_ahead;
-  const int64_t lines_ahead = !prefetching || long_lines ? 0 : (elements_ahead + length - 1) / length;
-  const int64_t keys_ahead = long_lines ? elements_ahead * key_step : lines_ahead * middle.stride[op::index];
-  const int64_t target_ahead = long_lines ? elements_ahead * target_step : lines_ahead * middle.stride[op::target];
-  const int64_t last_keys = !prefetching ? length : long_lines ? elements_ahead + key_group : 0;
-
+  const int64_t unfetched = prefetching ? elements_ahead + key_group : length;
+  std::byte* target = line.target;
+  std::byte* counts = line.counts;
+  const std::byte* keys = line.keys;
+  std::byte* value = line.values;
+  const int64_t key_gap = lines.stride[op::index] - length * key_bytes;
+  const int64_t value_gap = lines.stride[op::values] - length * step;
   bool clean = true;
-  for (int64_t o = 0; o < outer.extent; ++o) {
-    const auto start = [&](op::Operand operand) { return block.data[operand] + o * outer.stride[operand]; };
-    std::byte* line[] = {start(op::target), start(op::index), start(op::values), start(op::counts)};
-    for (int64_t lines_left = middle.extent; lines_left > 0; --lines_left) {
-      std::byte* target = line[op::target];
-      std::byte* value = line[op::values];
-      std::byte* counts = line[op::counts];
-      const int64_t unfetched = lines_left > lines_ahead ? last_keys : length;
-      const auto step = [&]() TK_INLINE {
-        advance(value, value_step);
-        if constexpr (!dense) advance(target, target_step);
-        if constexpr (!dense && counted) advance(counts, count_step);
-      };
-      const auto apply = [&](int64_t key) TK_INLINE {
-        Action::apply(target + key * target_per_key, value);
-        if constexpr (counted) store(counts + key * count_per_key, load<Count>(counts + key * count_per_key) + 1);
-        step();
-      };
-      const auto take = [&](const std::byte* address, int64_t left, auto... key) TK_INLINE {
-        if (sizeof...(key) == key_group && left > unfetched) [[unlikely]] {
+  for (int64_t lines_left = lines.extent; lines_left > 0; --lines_left) {
+    for (int64_t left = length; left > 0;) {
+      for (; left >= key_group; left -= key_group, keys += key_group * key_bytes) {
+        int64_t key[key_group];
+        if (!load_group<Index>(key, keys, key_bytes, size)) break;
+        if (left > unfetched) [[unlikely]] {
 #pragma GCC unroll 4
-          for (int64_t i = 0; i < key_group; ++i) {
-            prefetch(target + (target_ahead + i * target_step), load_key<Index>(address + (keys_ahead + i * key_step)),
-                     target_per_key);
-          }
+          for (int64_t i = 0; i < key_group; ++i)
+            prefetch(target, load_key<Index>(keys + (elements_ahead + i) * key_bytes), each);
         }
-        (apply(key), ...);
-      };
-      if (!walk_keys<Index>({line[op::index], key_step, {}, size, wrap}, length, take, step)) clean = false;
-#pragma GCC unroll 4
-      for (int operand = 0; operand <= (counted ? op::counts : op::values); ++operand)
-        line[operand] += middle.stride[operand];
+#pragma GCC unroll 2
+        for (int64_t i = 0; i < key_group; i += 2, advance(value, 2 * step)) {
+          apply<Action, counted>(target + key[i] * each, value, counts + key[i] * count_bytes);
+          apply<Action, counted>(target + key[i + 1] * each, value + step, counts + key[i + 1] * count_bytes);
+        }
+      }
+      const int64_t wrap = block.wrap;
+      for (const int64_t rest = left - lesser(left, careful_keys); left > rest;
+           --left, keys += key_bytes, value += step) {
+        if (const int64_t key = wrapped(load_key<Index>(keys), wrap); in_range(key, size)) [[likely]] {
+          apply<Action, counted>(target + key * each, value, counts + key * count_bytes);
+        } else {
+          clean = false;
+        }
+      }
     }
+    keys += key_gap;
+    value += value_gap;
+    target += lines.stride[op::target];
+    if constexpr (counted) counts += lines.stride[op::counts];
+  }
+  return clean;
+}
+
+/// Any strides, and lines that run down the updates or across the columns.
+template <class Action, class Index, bool counted>
+[[gnu::noinline]] bool update_strided_lines(const Block& block, const Axis& lines, const Axis& along, LineStart line) {
+  const int64_t length = along.extent;
+  const int64_t size = block.destinations.extent;
+  const int64_t key_step = along.stride[op::index];
+  const int64_t value_step = along.stride[op::values];
+  const int64_t target_step = along.stride[op::target];
+  const int64_t count_step = along.stride[op::counts];
+  const int64_t target_per_key = block.destinations.stride[op::target];
+  const int64_t count_per_key = block.destinations.stride[op::counts];
+  const int64_t key_gap = lines.stride[op::index] - length * key_step;
+  const int64_t value_gap = lines.stride[op::values] - length * value_step;
+  const int64_t target_gap = lines.stride[op::target] - length * target_step;
+  const int64_t count_gap = lines.stride[op::counts] - length * count_step;
+  auto [target, keys, value, counts] = line;
+  bool clean = true;
+  for (int64_t lines_left = lines.extent; lines_left > 0; --lines_left) {
+    int64_t left = length;
+    do {
+      int64_t key = load_key<Index>(keys);
+      if (in_range(key, size) || in_range(key = wrapped(key, block.wrap), size)) [[likely]] {
+        apply<Action, counted>(target + key * target_per_key, value, counts + key * count_per_key);
+      } else {
+        clean = false;
+      }
+      advance(keys, key_step);
+      advance(value, value_step);
+      advance(target, target_step);
+      if constexpr (counted) advance(counts, count_step);
+    } while (--left != 0);
+    keys += key_gap;
+    value += value_gap;
+    target += target_gap;
+    if constexpr (counted) counts += count_gap;
+  }
+  return clean;
+}
+
+template <class Action, class Index, bool counted>
+bool update_planes(const Block& block, const LoopOrder& order, bool prefetching) {
+  bool clean = true;
+  for (int64_t o = 0; o < order.outer.extent; ++o) {
+    const auto start = [&](op::Operand operand) { return block.data[operand] + o * order.outer.stride[operand]; };
+    const LineStart line{start(op::target), start(op::index), start(op::values), start(op::counts)};
+    if constexpr (Action::has_dense_loop) {
+      if (&order.inner == &block.updates && block.updates.stride[op::index] == sizeof(Index) &&
+          block.destinations.stride[op::target] == Action::target_bytes &&
+          (!counted || block.destinations.stride[op::counts] == sizeof(Count))) {
+        clean &= update_dense_lines<Action, Index, counted>(block, order.middle, line, prefetching);
+        continue;
+      }
+    }
+    clean &= update_strided_lines<Action, Index, counted>(block, order.middle, order.inner, line);
   }
   return clean;
 }
@@ -92,17 +156,10 @@ bool update_lines(const Block& block, const LoopOrder& order, bool prefetching) 
 template <class Action>
 bool update_elements(const Block& block, const LoopOrder& order, Rule /*rule*/, bool prefetching) {
   const bool counted = block.data[op::counts] != nullptr;
-  assert(Action::counts || !counted);
+  assert(order.inner.extent > 0 && (Action::counts || !counted));
   return with_common_index(block.index_type, [&]<class Index>(Index) {
-    const bool dense = &order.inner == &block.updates && block.updates.stride[op::index] == sizeof(Index) &&
-                       block.destinations.stride[op::target] == Action::target_bytes &&
-                       (!counted || block.destinations.stride[op::counts] == sizeof(Count));
-    constexpr bool counts = Action::counts;
-    const auto loop = dense ? (counted ? update_lines<Action, Index, true, counts>  //
-                                       : update_lines<Action, Index, true, false>)
-                            : (counted ? update_lines<Action, Index, false, counts>  //
-                                       : update_lines<Action, Index, false, false>);
-    return loop(block, order, prefetching);
+    return counted ? update_planes<Action, Index, Action::counts>(block, order, prefetching)
+                   : update_planes<Action, Index, false>(block, order, prefetching);
   });
 }
 

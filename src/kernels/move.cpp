@@ -22,7 +22,7 @@ template <int half = longest_short_row / 2, class Source>
   }
   using V = Chunk<lesser(half, vector_bytes)>;
   const int64_t second = bytes - half;
-  for_each_row(rows, bytes, bytes, [&](std::byte* to, const std::byte* row) TK_INLINE {
+  for_each_row(rows, bytes, bytes, [=](std::byte* to, const std::byte* row) TK_INLINE {
     const std::byte* const from = source(row);
 #pragma GCC unroll 4
     for (int offset = 0; offset < half; offset += sizeof(V)) store(to + offset, load<V>(from + offset));
@@ -53,7 +53,9 @@ template <class Write>
 
 [[gnu::noinline]] void copy_rows(const Rows& rows, int64_t bytes) {
   if (bytes <= longest_short_row) return move_short_rows(rows, bytes, [](const std::byte* row) { return row; });
-  move_long_rows(rows, bytes, [&](std::byte* to, const std::byte* from) { copy_bytes(to, from, bytes, rows.stream); });
+  move_long_rows(rows, bytes, [bytes, streams = rows.stream](std::byte* to, const std::byte* from) {
+    copy_bytes(to, from, bytes, streams);
+  });
 }
 
 template <class T>
@@ -81,6 +83,7 @@ template <class T>
 constexpr Kernel scatter = {.name = "move",
                             .element_bytes = sizeof(T),
                             .accumulator_bytes = sizeof(T),
+                            .round_trips = true,
                             .associative = true,
                             .overwrites = true,
                             .update_elements = update_elements<Combine<Last<T>>>,

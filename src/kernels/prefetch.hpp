@@ -35,24 +35,32 @@ constexpr int64_t rows_ahead(int64_t row_bytes) {
   prefetch(row, bytes - 1);
 }
 
-/// Calls body(to, from) for each pair of rows, and asks ahead for the first so many bytes of those that need it.
+/// Asks for the first rows, and returns how many.
+[[gnu::noinline]] inline int64_t start_prefetching(const RowSet& rows, int64_t count, int64_t bytes) {
+  const int64_t ahead = lesser(rows_ahead(bytes), count);
+  for (int64_t i = 0; i < ahead; ++i) prefetch_row(rows.data + rows.offsets[i], bytes);
+  return ahead;
+}
+
+/// Calls body(to, from) for each pair of rows, which have so many bytes.
 template <class Body>
 [[gnu::always_inline]] inline void for_each_row(const Rows& rows, int64_t to_bytes, int64_t from_bytes, Body body) {
-  const RowSet to = rows.to;
-  const RowSet from = rows.from;
+  std::byte* const to = rows.to.data;
+  const std::byte* const from = rows.from.data;
+  const int64_t* const to_offsets = rows.to.offsets;
+  const int64_t* const from_offsets = rows.from.offsets;
   const int64_t count = rows.count;
-  const auto ask_for = [&](int64_t i) TK_INLINE {
-    if (to.prefetch) prefetch_row(to.data + to.offsets[i], lesser(to_bytes, longest_prefetch));
-    if (from.prefetch) prefetch_row(from.data + from.offsets[i], lesser(from_bytes, longest_prefetch));
-  };
-  const int64_t ahead = to.prefetch || from.prefetch ? lesser(rows_ahead(from_bytes), count) : 0;
-  const int64_t until = ahead != 0 ? count - ahead : 0;
-  for (int64_t i = 0; i < ahead; ++i) ask_for(i);
-  for (int64_t i = 0; i < count; ++i) {
+  // If both sides are far, the rows that are written gain more.
+  const RowSet& far = rows.to.prefetch ? rows.to : rows.from;
+  const int64_t far_bytes = lesser(rows.to.prefetch ? to_bytes : from_bytes, longest_prefetch);
+  const int64_t ahead = far.prefetch ? start_prefetching(far, count, far_bytes) : count;
+  const std::byte* const far_data = far.data;
+  const int64_t* const far_offsets = far.offsets + ahead;
+  for (int64_t i = 0, until = count - ahead; i < count; ++i) {
     if (i < until) [[unlikely]] {
-      ask_for(i + ahead);
+      prefetch_row(far_data + far_offsets[i], far_bytes);
     }
-    body(to.data + to.offsets[i], from.data + from.offsets[i]);
+    body(to + to_offsets[i], from + from_offsets[i]);
   }
 }
 

@@ -17,8 +17,8 @@ template <class R, int64_t fixed_width = 0>
   constexpr int64_t to_size = sizeof(typename R::Accumulator);
   constexpr int64_t from_size = sizeof(typename R::Element);
   const int64_t width = fixed_width != 0 ? fixed_width : rows.width;
-  for_each_row(rows, width * to_size, width * from_size, [&](std::byte* to, const std::byte* from) TK_INLINE {
-    cover_row<lanes_of<R>>(width, [&](auto lanes, int64_t c)
+  for_each_row(rows, width * to_size, width * from_size, [=](std::byte* to, const std::byte* from) TK_INLINE {
+    cover_row<lanes_of<R>>(width, [=](auto lanes, int64_t c)
                                       TK_INLINE { combine_into<R, lanes()>(to + c * to_size, from + c * from_size); });
   });
 }
@@ -32,7 +32,7 @@ template <class R>
   Rows part = rows;
   int64_t left = rows.width;
   for (; left >= group; left -= group, part.to.data += group * to_stride, part.from.data += group * from_stride) {
-    for_each_row(part, 1, 1, [&](std::byte* to, const std::byte* from) TK_INLINE {
+    for_each_row(part, 1, 1, [=](std::byte* to, const std::byte* from) TK_INLINE {
 #pragma GCC unroll 4
       for (int64_t c = 0; c < group; ++c) combine_into<R>(to + c * to_stride, from + c * from_stride);
     });

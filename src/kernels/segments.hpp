@@ -80,7 +80,7 @@ class RowReducer {
  public:
   using A = typename R::Accumulator;
   using E = typename R::Element;
-  static constexpr int64_t most_columns = 4096 / sizeof(A);
+  static constexpr int64_t most_columns = 2048 / sizeof(A);
 
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the buffer is written before it is read
   RowReducer(const Block& block, const Segments& segments, Rule rule, const Hints& hints)
@@ -114,7 +114,7 @@ class RowReducer {
         if (lanes > 1 && contiguous) {
           for (; c + widest_piece <= width; c += widest_piece) reduce_piece<widest_piece>(part, c);
           if (c != width) {
-            cover_tail<widest_piece / 2>(
+            cover_tail<(widest_piece + 1) / 2>(
                 c, width, [&](auto piece, int64_t at) TK_INLINE { this->template reduce_piece<piece()>(part, at); });
           }
         } else {
@@ -127,7 +127,7 @@ class RowReducer {
  private:
   static constexpr int lanes = lanes_of<R>;
   /// Half of the registers. Integers are too rare to earn that much code.
-  static constexpr int widest_piece = lanes * (std::is_floating_point_v<A> && lanes > 1 ? 8 : 2);
+  static constexpr int widest_piece = lanes * (std::is_floating_point_v<A> && lanes > 1 ? 8 : 1);
 
   /// The updates from `begin` to before `end`, of a segment that goes from `first` to before `last`.
   struct Part {

@@ -25,6 +25,7 @@ struct Kernel {
   int accumulator_bytes;
   bool widens = false;       ///< it accumulates in another type than the element's
   bool finishes = false;     ///< the result is not simply the accumulator
+  bool round_trips = false;  ///< beginning from `self` and finishing at once gives back its very bits
   bool associative = false;  ///< partial results combine to the serial loop's bits
   bool overwrites = false;   ///< the old value never counts
   bool gathers = false;      ///< it reads the target and writes the values

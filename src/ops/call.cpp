@@ -127,7 +127,7 @@ bool Call::run() {
     if (problem_.whole_arg != nullptr && whole_arg_.positions() == 0) problem_.whole_arg = nullptr;
     return report(planner::run_empty(problem_, context_));
   }
-  if (!problem_.outer.empty()) passes::arrange(problem_, context_.threads.machine());
+  if (!problem_.outer.empty()) passes::arrange(problem_);
   return report(planner::run(check_.op(), problem_, context_));
 }
 

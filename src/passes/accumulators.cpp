@@ -40,12 +40,16 @@ Accumulators::Accumulators(const Problem& problem, TileShape shape, bool aside, 
   if (counted) count_bytes_ = bytes(count_per_row ? 1 : shape.columns, count_size(*problem.kernel));
 }
 
+bool Accumulators::needs_counts(const Problem& problem) {
+  return !problem.kernel->round_trips || !(problem.rule.include_self || problem.kernel->overwrites);
+}
+
 Accumulators Accumulators::least_for(const Problem& problem, TileShape shape) {
   // Resetting on first arrival goes through a list, which single elements are faster without.
   const bool aside =
       problem.kernel->widens || (!problem.rule.include_self && !lists_rows(*problem.kernel, problem.block));
   const bool needed = !problem.updates_suffice();
-  return {problem, shape, needed && aside, needed};
+  return {problem, shape, needed && aside, needed && needs_counts(problem)};
 }
 
 Block Accumulators::over(const Block& tile, std::byte* memory) const {

@@ -17,11 +17,15 @@ class Accumulators {
   /// Unless they are `aside`, `self` serves as the accumulators. For a kernel with an arg, the counts are positions.
   Accumulators(const Problem& problem, TileShape shape, bool aside, bool counted);
 
+  /// Without counts every accumulator is written back, which is right only if it would bring the bits of `self`.
+  static bool needs_counts(const Problem& problem);
+
   /// The least that a problem needs: none if its updates suffice, and counts alone where `self` can accumulate.
   static Accumulators least_for(const Problem& problem, TileShape shape);
 
   [[nodiscard]] bool aside() const { return accumulator_bytes_ != 0; }
   [[nodiscard]] bool counted() const { return count_bytes_ != 0; }
+  [[nodiscard]] bool any() const { return aside() || counted(); }
   /// Whether updates must reset each destination of `self` when they first meet it.
   [[nodiscard]] bool resets() const { return counted() && !aside() && !problem_.rule.include_self; }
   /// A multiple of the cache line.

@@ -162,7 +162,7 @@ bool collapse_index(const Problem& problem, int64_t* keys, const Threads& thread
   });
 }
 
-Problem collapsed(const Problem& problem, int64_t* keys, const Machine& machine) {
+Problem collapsed(const Problem& problem, int64_t* keys) {
   Problem result = problem;
   Block& block = result.block;
   block.data[op::index] = reinterpret_cast<std::byte*>(keys);
@@ -179,7 +179,7 @@ Problem collapsed(const Problem& problem, int64_t* keys, const Machine& machine)
   for (Axis& axis : result.outer) pack(axis);
   result.outer.push_back(block.columns);
   if (block.planes.extent != 1) result.outer.push_back(block.planes);
-  arrange(result, machine);
+  arrange(result);
   return result;
 }
 

@@ -33,6 +33,6 @@ bool rows_seem_to_repeat(const Problem& problem);
 bool collapse_index(const Problem& problem, int64_t* keys, const Threads& threads);
 
 /// The problem with such `keys` as its index.
-Problem collapsed(const Problem& problem, int64_t* keys, const Machine& machine);
+Problem collapsed(const Problem& problem, int64_t* keys);
 
 }  // namespace tk::passes

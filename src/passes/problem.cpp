@@ -3,17 +3,11 @@
 #include <bit>
 
 #include "dispatch/dispatch.hpp"
-#include "passes/updates.hpp"
 
 namespace tk::passes {
 namespace {
 
 constexpr int64_t widest_element = 16;
-
-/// Lines that share their keys are taken side by side if there are this many.
-constexpr int64_t fewest_shared_lines = 4;
-/// Long ones must also be small enough for this many to stay in the first-level cache, to repay listing the keys.
-constexpr int64_t cached_shared_lines = 16;
 
 /// Whether the kernels can use vectors along the axis.
 bool is_contiguous_row(const Problem& problem, const Axis& axis) {
@@ -37,31 +31,23 @@ void fuse_short_rows(Problem& problem) {
 }
 
 /// The axis that is best walked within each update, or `end()` if it is best to go down the updates.
-const Axis* best_columns(const Problem& problem, const Machine& machine) {
+const Axis* best_columns(const Problem& problem) {
   const Axes& axes = problem.outer;
   if (const Axis* const row = find_contiguous_row(problem); row != axes.end() || axes.empty()) return row;
 
-  // Neighbours along this axis would share cache lines.
   const Axis& tightest = *axes.begin();
   const Axis& destinations = problem.block.destinations;
-  if (spread(tightest) <= spread(problem.block.updates) + spread(destinations) ||
-      std::abs(tightest.stride[op::target]) < std::abs(destinations.stride[op::target])) {
-    return &tightest;
-  }
-
-  const bool small_lines = problem.count() <= rows_per_list ||
-                           product(problem.size(), problem.element_bytes(), cached_shared_lines) <= machine.first_cache;
-  return std::find_if(axes.begin(), axes.end(), [&](const Axis& axis) {
-    return small_lines && axis.stride[op::index] == 0 && axis.extent >= fewest_shared_lines && !problem.kernel->has_arg;
-  });
+  const bool shares_lines = spread(tightest) <= spread(problem.block.updates) + spread(destinations) ||
+                            std::abs(tightest.stride[op::target]) < std::abs(destinations.stride[op::target]);
+  return shares_lines ? &tightest : axes.end();
 }
 
 }  // namespace
 
-void arrange(Problem& problem, const Machine& machine) {
+void arrange(Problem& problem) {
   problem.outer.simplify();
   if (problem.kernel->overwrites) fuse_short_rows(problem);
-  problem.block.columns = problem.outer.take(best_columns(problem, machine));
+  problem.block.columns = problem.outer.take(best_columns(problem));
   problem.block.planes = problem.outer.take(problem.outer.begin());
 }
 

@@ -65,7 +65,7 @@ struct Problem {
 
 /// For a problem whose other axes are all in `outer`: merges them, picks the columns and the planes, and lets a move
 /// take a short row as one element.
-void arrange(Problem& problem, const Machine& machine);
+void arrange(Problem& problem);
 
 constexpr int64_t bytes_of(kernels::IndexType type) {
   constexpr int64_t bytes[] = {1, 2, 4, 8, 1, 2, 4};

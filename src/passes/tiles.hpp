@@ -22,6 +22,9 @@ class Tiling {
 
   [[nodiscard]] int64_t count() const { return count_; }
 
+  /// So many tiles in a row have the same planes.
+  [[nodiscard]] int64_t across() const { return across_; }
+
   Block operator[](int64_t number) const {
     Block tile = problem_.block;
     if (count_ == 1) return tile;

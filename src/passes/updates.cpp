@@ -56,6 +56,7 @@ class RowList {
         for (int64_t left = order.inner.extent; left > 0;) {
           const int64_t count = std::min(left, rows_per_list - size_);
           clean &= add<Index, filtered, counted>(position, order.inner, count);
+          position.step(order.inner, count);
           left -= count;
           if (size_ > rows_per_list - (filtered ? rows_per_list / 4 : 1)) flush();
         }
@@ -72,45 +73,55 @@ class RowList {
     int64_t values;
     int64_t counts;
 
-    void step(const Axis& axis) {
-      index += axis.stride[op::index];
-      target += axis.stride[op::target];
-      values += axis.stride[op::values];
-      counts += axis.stride[op::counts];
+    void step(const Axis& axis, int64_t steps = 1) {
+      index += steps * axis.stride[op::index];
+      target += steps * axis.stride[op::target];
+      values += steps * axis.stride[op::values];
+      counts += steps * axis.stride[op::counts];
     }
   };
 
   template <class Index, bool filtered, bool counted>
-  [[gnu::always_inline]] bool add(Position& position, const Axis axis, int64_t count) {
-    Position at = position;
+  [[gnu::always_inline]] bool add(const Position& start, const Axis& axis, int64_t count) {
+    const std::byte* keys = block_.data[op::index] + start.index;
+    int64_t target = start.target;
+    int64_t value = start.values;
+    int64_t counts = start.counts;
+    const int64_t key_step = axis.stride[op::index];
+    const int64_t value_step = axis.stride[op::values];
+    const int64_t target_step = axis.stride[op::target];
+    const int64_t count_step = axis.stride[op::counts];
+    const auto target_per_key = static_cast<std::uint64_t>(block_.destinations.stride[op::target]);
+    const auto count_per_key = static_cast<std::uint64_t>(block_.destinations.stride[op::counts]);
+    const int64_t wrap = block_.wrap;
+    const kernels::IndexType type = block_.index_type;
+    const auto first = static_cast<std::uint64_t>(filtered ? options_.only_keys->begin : 0);
+    const auto span = static_cast<std::uint64_t>(filtered ? options_.only_keys->size() : block_.destinations.extent);
     int64_t size = size_;
-    const Keys keys{block_.data[op::index] + at.index, axis.stride[op::index], block_.index_type,
-                    block_.destinations.extent, block_.wrap};
-    const int64_t target_per_key = block_.destinations.stride[op::target];
-    const int64_t count_per_key = block_.destinations.stride[op::counts];
-    const auto put = [&](int64_t key) TK_INLINE {
-      targets_[size] = at.target + key * target_per_key;
-      values_[size] = at.values;
-      if constexpr (counted) counts_[size] = at.counts + key * count_per_key;
-      at.step(axis);
-    };
-    bool clean = true;
-    if constexpr (filtered) {
-      // Whose a key is would be a coin toss for a branch, so each is put in the list, and the next may replace it.
-      const Range mine = *options_.only_keys;
-      for (int64_t i = 0; i < count; ++i) {
-        const int64_t key = kernels::wrapped(kernels::key_at<Index>(keys, i), keys.wrap);
-        const bool kept = static_cast<std::uint64_t>(key) - mine.begin < static_cast<std::uint64_t>(mine.size());
-        put(key & -int64_t{kept});
-        size += int64_t{kept};
+    int64_t left = count;
+    // While all keys are plain, their places in the list are known before they are read.
+    if constexpr (!filtered && !std::is_same_v<Index, kernels::AnyIndex>) {
+      for (int64_t key[kernels::key_group]; has_rows_ && left >= kernels::key_group; left -= kernels::key_group) {
+        if (!kernels::load_group<Index>(key, keys, key_step, static_cast<int64_t>(span))) break;
+        keys += kernels::key_group * key_step;
+#pragma GCC unroll 4
+        for (const int64_t plain : key) {
+          targets_[size] = static_cast<int64_t>(target + plain * target_per_key);
+          if constexpr (counted) counts_[size] = static_cast<int64_t>(counts + plain * count_per_key);
+          values_[size++] = std::exchange(value, value + value_step);
+        }
       }
-    } else {
-      const auto take = [&](const std::byte*, int64_t, auto... key) TK_INLINE { ((put(key), ++size), ...); };
-      clean = kernels::walk_keys<Index>(keys, count, take, [&] { at.step(axis); });
     }
-    position = at;
-    size_ = size;
-    return clean;
+    for (; left > 0; --left, keys += key_step, value += value_step, target += target_step) {
+      const auto key = static_cast<std::uint64_t>(kernels::wrapped(kernels::key_at<Index>({keys, 0, type}, 0), wrap));
+      targets_[size] = static_cast<int64_t>(target + key * target_per_key);
+      values_[size] = value;
+      if constexpr (counted)
+        counts_[size] = static_cast<int64_t>(std::exchange(counts, counts + count_step) + key * count_per_key);
+      // Whose a key is would be a coin toss for a branch, so each is put in the list, and the next may replace it.
+      size += int64_t{key - first < span};
+    }
+    return std::exchange(size_, size) + count == size;
   }
 
   [[gnu::noinline]] void flush() {
@@ -177,6 +188,7 @@ class RowList {
 }  // namespace
 
 bool apply_updates(const Kernel& kernel, const Block& block, const UpdateOptions& options) {
+  if (block.updates.extent == 0) return true;
   if (lists_rows(kernel, block) || options.only_keys || options.resets) return apply_listed(kernel, block, options);
   return kernel.update_elements(block, order_of(block), options.rule, options.hints.prefetch_target);
 }

@@ -13,25 +13,20 @@ constexpr double most_total_time = 2.4;
 /// More tasks must also shorten the call by this factor, or the cores are better left to the host.
 constexpr double least_gain = 1.05;
 
-Decision propose(const Request& request, const Strategy& strategy, int64_t tasks) {
-  Decision decision = strategy.propose(request, tasks);
-  decision.strategy = &strategy;
-  decision.cost = decision.cost + request.spread(request.costs.call, 1);
-  if (decision.check == Check::with_order || (decision.check == Check::before && !request.facts.checked))
-    decision.cost = decision.cost + request.check();
-  return decision;
-}
+/// Comparing all strategies takes about half as long as a fork, which a call of fewer than this many cannot repay.
+constexpr double forks_worth_comparing = 2.5;
 
 /// The fastest of the proposals of `strategies`, for 1, 2, 4 and so on tasks.
 Decision fastest(const Request& request, std::span<const Strategy* const> strategies, int64_t most_scratch,
                  const Tuning* tuning) {
   const bool forced = tuning != nullptr && tuning->tasks != 0;
   const int64_t most_tasks = forced ? std::min(tuning->tasks, request.threads) : request.threads;
-  Decision best{.cost = {std::numeric_limits<double>::infinity(), 0}};
+  Decision best = no_proposal;
   double most_total = std::numeric_limits<double>::infinity();
   for (int64_t tasks = forced ? most_tasks : 1;; tasks = std::min(2 * tasks, most_tasks)) {
     double to_beat = best.cost.elapsed / least_gain;
-    for (const Strategy* const strategy : strategies) {
+    for (std::size_t number = 0; const Strategy* const strategy : strategies) {
+      if (number++ == usual_scatters && best.cost.elapsed < request.costs.fork * forks_worth_comparing) return best;
       if (!strategy->supports(request.problem, request.facts)) continue;
       const Decision decision = propose(request, *strategy, tasks);
       if (decision.scratch_bytes > most_scratch || decision.cost.total > most_total) continue;
@@ -46,6 +41,15 @@ Decision fastest(const Request& request, std::span<const Strategy* const> strate
 }
 
 }  // namespace
+
+Decision propose(const Request& request, const Strategy& strategy, int64_t tasks) {
+  Decision decision = strategy.propose(request, tasks);
+  decision.strategy = &strategy;
+  decision.cost = decision.cost + request.spread(request.costs.call, 1);
+  if (decision.check == Check::with_order || (decision.check == Check::before && !request.facts.checked))
+    decision.cost = decision.cost + request.check();
+  return decision;
+}
 
 std::span<const Strategy* const> candidates_for(const Problem& problem) {
   static constexpr std::array gathers = {&gathered};
@@ -68,6 +72,7 @@ Decision choose(const Request& request, int64_t most_scratch, const Tuning* tuni
   for (const Strategy* const strategy : candidates) {
     if (!strategy->supports(request.problem, request.facts)) continue;
     const Decision decision = propose(request, *strategy, 1);
+    if (decision.cost.elapsed == no_proposal.cost.elapsed) continue;
     if (best.strategy == nullptr || decision.scratch_bytes < best.scratch_bytes) best = decision;
   }
   return best;

@@ -12,7 +12,10 @@ using namespace strategies;
 /// The strategies that compete for a problem.
 std::span<const Strategy* const> candidates_for(const Problem& problem);
 
-/// The strategy's best proposal within `most_scratch`, with all its costs. It has no strategy if there is none.
+/// The strategy's proposal for up to `tasks`, with the cost of the check added.
+Decision propose(const Request& request, const Strategy& strategy, int64_t tasks);
+
+/// The strategy's best proposal within `most_scratch`. It has no strategy if there is none.
 Decision best_proposal(const Request& request, const Strategy& strategy, int64_t most_scratch, const Tuning* tuning);
 
 /// The fastest supported decision within `most_scratch`, or if none fits, the one that needs the least.

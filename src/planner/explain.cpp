@@ -1,6 +1,7 @@
 #include "planner/explain.hpp"
 
 #include <cinttypes>
+#include <limits>
 
 #include "planner/choose.hpp"
 
@@ -34,10 +35,10 @@ void explain(const char* name, const Request& request, const Decision& decision,
   for (const Strategy* const other : candidates_for(problem)) {
     if (other == decision.strategy || !other->supports(problem, request.facts)) continue;
     const Decision rival = best_proposal(request, *other, most_scratch, nullptr);
-    if (rival.strategy == nullptr) {
-      line.append(", %s needs too much scratch", other->name);
-    } else {
+    if (rival.strategy != nullptr) {
       line.append(", %s %.1f on %" PRId64, other->name, rival.cost.elapsed / per_microsecond, rival.tasks);
+    } else if (best_proposal(request, *other, std::numeric_limits<int64_t>::max(), nullptr).strategy != nullptr) {
+      line.append(", %s needs too much scratch", other->name);
     }
   }
   line.print();

@@ -41,7 +41,7 @@ class Runner {
     if (const int64_t bytes = collapse_bytes(problem); bytes != 0 && rows_seem_to_repeat(problem)) {
       auto* const keys = reinterpret_cast<int64_t*>(context_.scratch.take(bytes));
       if (keys != nullptr && collapse_index(problem, keys, context_.threads))
-        return decide_and_run(collapsed(problem, keys, machine_));
+        return decide_and_run(collapsed(problem, keys));
     }
     return decide_and_run(problem);
   }
@@ -53,7 +53,7 @@ class Runner {
     if (const int64_t bytes = collapse_bytes(problem); bytes != 0) {
       most = most_for_any_index(problem) - context_.scratch.heap_bytes_for(bytes);
       auto* const keys = reinterpret_cast<int64_t*>(context_.scratch.take(bytes));
-      most = std::max(most, most_for_any_index(collapsed(problem, keys, machine_)));
+      most = std::max(most, most_for_any_index(collapsed(problem, keys)));
     }
     context_.scratch.foresee(std::max(most, most_for_any_index(problem)));
   }

@@ -55,8 +55,10 @@ Request::Request(const Problem& asked, IndexFacts known, const Machine& sizes, c
       index_bytes(distinct(problem, op::index) * real(bytes_of(problem.block.index_type))),
       value_bytes(distinct(problem, op::values) * element_bytes) {
   const double lines = problem.has_rows() ? lines_of(problem, op::target, width) : width;
-  const double destination_bytes = element_bytes + (problem.kernel->has_arg ? sizeof(int64_t) : 0);
-  touched_bytes = planes * std::min(size * width * destination_bytes, named * lines * line_bytes);
+  const double row_bytes = width * (element_bytes + (problem.kernel->has_arg ? sizeof(int64_t) : 0));
+  const double row_stride = real(std::abs(problem.block.destinations.stride[op::target]));
+  target_bytes = planes * size * std::clamp(row_stride, row_bytes, row_bytes + line_bytes);
+  touched_bytes = std::min(target_bytes, planes * named * lines * line_bytes);
   working_set = index_bytes + value_bytes + touched_bytes;
 }
 
@@ -123,7 +125,9 @@ double Request::updates(const Access& access) const {
   const double cell_bytes = target_size + (kernel.has_arg ? sizeof(int64_t) : 0) +
                             (access.counted && !kernel.has_arg ? sizeof(kernels::Count) / (has_rows ? columns : 1) : 0);
   const double lines = (has_rows ? lines_of(problem, op::target, columns) : 1) + (access.counted && !listed ? 1 : 0);
-  const double footprint = size * columns * cell_bytes / real(access.ranges);
+  const double footprint =
+      size * columns * cell_bytes / real(access.ranges) *
+      (access.aside ? 1 : target_bytes / (planes * size * width * (kernel.has_arg ? cell_bytes : element_bytes)));
   const double locality = facts.local ? costs.local_miss : 1;
   work += keys * locality * miss(std::min(footprint, touched_bytes / planes * cell_bytes / element_bytes), lines);
   const double per_byte = stream(working_set / real(access.tasks), access.tasks);
@@ -138,28 +142,51 @@ double Request::updates(const Access& access) const {
   const double index_reads = has_rows ? column_tiles : waste(column_tiles, columns * real(bytes_of(block.index_type)));
   work += (index_bytes * readers * index_reads + value_bytes * waste(value_parts, columns * element_bytes)) * per_byte;
 
-  const bool tight_target = std::abs(block.columns.stride[op::target]) < cache_line;
-  if (column_tiles > 1 && access.tasks > 1 && tight_target && !access.aside && !kernel.gathers) {
-    const double at_seams = has_rows ? 1 : std::min(1.0, line_bytes / (columns * element_bytes));
-    work += keys * at_seams * costs.contended_line;
+  if (!access.aside && !kernel.gathers) {
+    work += contention(access, keys * (has_rows ? 1 : std::min(1.0, line_bytes / (columns * element_bytes))));
   }
   return work;
 }
 
-double Request::dense(double bytes, double footprint) const {
-  const double rows = has_vector_rows(problem) ? 1 : 0;
-  return planes * size * (rows * costs.dense_row + width * bytes * (costs.dense_byte + stream(footprint, 1)));
+double Request::contention(const Access& access, double writes) const {
+  const bool shares_rows = access.tasks > 1 && access.ranges == 1 && access.tile.columns < problem.width() &&
+                           std::abs(problem.block.columns.stride[op::target]) < cache_line;
+  const double far = missed(target_bytes / planes, real(machine.shared_cache) * costs.usable_shared_cache);
+  return shares_rows ? writes * (costs.contended_line * (1 - far) + costs.far_contended_line * far) : 0;
 }
 
-double Request::finish(const Access& access) const {
+double Request::dense(const Access& access, double bytes) const {
+  const double counts = access.counted ? sizeof(kernels::Count) * (problem.has_rows() ? 1 : width) : 0;
+  const double accumulators = access.aside ? width * problem.kernel->accumulator_bytes : 0;
+  return planes * size * (counts + accumulators) * (costs.dense_byte + stream(bytes, access.tasks));
+}
+
+double Request::pass_over_self(const Access& access) const {
+  const Block& block = problem.block;
+  const bool whole_rows =
+      access.tile.columns == problem.width() && block.destinations.stride[op::target] == problem.row_bytes();
+  const bool contiguous =
+      problem.width() == 1 ? whole_rows : block.columns.stride[op::target] == problem.element_bytes();
+  const double rows = problem.width() > 1 && (!whole_rows || (problem.has_rows() && access.counted))
+                          ? real(divide_up(problem.width(), access.tile.columns))
+                          : 0;
+  return planes * size * (rows * costs.dense_row + (contiguous ? 0 : width * costs.dense_stride)) +
+         target_bytes * stream((working_set + target_bytes) / real(access.tasks), access.tasks);
+}
+
+double Request::begin(const Access& access, double bytes) const {
+  const bool reads_self = access.aside && problem.rule.include_self && !(access.counted && problem.kernel->overwrites);
+  return dense(access, bytes) + (reads_self ? pass_over_self(access) : 0);
+}
+
+double Request::finish(const Access& access, double bytes) const {
   const kernels::Kernel& kernel = *problem.kernel;
   const bool scalar = kernel.has_arg || kernel.accumulator_bytes > int{sizeof(double)};
-  const double self_bytes = planes * size * width * element_bytes;
-  const double work =
-      dense(kernel.accumulator_bytes, size * real(access.tile.columns) * kernel.accumulator_bytes) +
-      self_bytes * costs.first_touch * stream((working_set + self_bytes) / real(access.tasks), access.tasks) +
-      (scalar ? planes * size * width * costs.dense_division : 0);
-  return has_vector_rows(problem) && !access.aside ? work * named / size : work;
+  const double reached = access.counted && has_vector_rows(problem) ? named / size : 1;
+  if (!access.aside && !kernel.finishes)
+    return planes * named * (costs.row + width * element_bytes * costs.row_byte);  // resets
+  return dense(access, bytes) +
+         reached * (pass_over_self(access) + (scalar ? planes * size * width * costs.dense_division : 0));
 }
 
 double Request::sort() const {
@@ -175,14 +202,21 @@ double Request::segments(TileShape tile, int64_t tasks, bool permuted) const {
   const bool has_ends = problem.groups != nullptr && problem.groups->ends.data != nullptr;
 
   double work = lines / real(tile.planes) * (costs.tile + (has_ends ? named : count) * costs.run_key);
-  work += lines * named * (kernel.overwrites ? costs.moved_segment : costs.segment);
-  const double per_element = kernel.has_arg             ? costs.arg_element
-                             : has_vector_rows(problem) ? kernel.accumulator_bytes * costs.segment_byte
-                             : columns > 1              ? costs.strided_element
-                                                        : 0;
-  const bool across_lanes = width == 1 && !permuted && kernel.associative && !kernel.has_arg;
-  work += lines * reads *
-          ((across_lanes ? element_bytes * costs.segment_byte : costs.segment_update) + columns * per_element);
+  if (kernel.overwrites) {
+    work += lines * named *
+            (costs.moved_segment +
+             columns * (has_vector_rows(problem) ? element_bytes * costs.row_byte : costs.strided_column));
+  } else if (width == 1 && !permuted && kernel.associative && !kernel.has_arg) {
+    work += lines * (named * costs.segment + count * element_bytes * costs.segment_byte);
+  } else {
+    // A row is reduced in pieces that fit the registers, or else column by column.
+    const double row_bytes = columns * kernel.accumulator_bytes;
+    const double pieces = has_vector_rows(problem) ? 1 + row_bytes / costs.piece_bytes : columns;
+    work += lines * named * (costs.segment + (pieces - 1) * costs.segment_piece);
+    work += lines * count *
+            (pieces * costs.segment_update + row_bytes * costs.segment_byte +
+             (kernel.has_arg ? columns * costs.arg_element : 0));
+  }
 
   const double per_byte = stream(working_set / real(tasks), tasks);
   work += (touched_bytes * costs.first_touch + value_bytes * reads / count) * per_byte;
@@ -195,7 +229,7 @@ kernels::Hints Request::hints(const Access& access) const {
   const double footprint = access.aside ? size * real(access.tile.columns) * kernel.accumulator_bytes : touched_bytes;
   const bool wide_rows = has_vector_rows(problem) && problem.row_bytes() >= 2 * cache_line;
   const double written = kernel.gathers ? value_bytes : touched_bytes;
-  static const double k = getenv("PF") ? atof(getenv("PF")) : 4;
+  constexpr double k = 4;
   return {.prefetch_target = !facts.local && footprint > k * real(machine.core_cache) &&
                              size * width * element_bytes > real(machine.first_cache) / 8,
           .prefetch_values = access.filtered && wide_rows && value_bytes > real(machine.core_cache),

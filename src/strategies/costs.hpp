@@ -11,59 +11,64 @@ using namespace passes;
 /// In nanoseconds. They were fitted all together, by `tk_regret --fit`, to the times of every strategy on random calls,
 /// with the AVX2 kernels on two Zen 5 cores. Only their ratios matter.
 struct Costs {
-  double call = 150;       ///< setting up any strategy
-  double fork = 1500;      ///< starting tasks on spinning threads, and waiting for them
-  double task = 150;       ///< more for each task of a fork
-  double tile = 40;        ///< cutting out a tile and entering its kernels
-  double line = 1.5;       ///< starting a line of keys
-  double imbalance = 0.1;  ///< the share of its time that a fork loses to its slowest task and to shared bandwidth
+  double call = 120;        ///< setting up any strategy
+  double fork = 1900;       ///< starting tasks on spinning threads, and waiting for them
+  double task = 170;        ///< more for each task of a fork
+  double tile = 38;         ///< cutting out a tile and entering its kernels
+  double line = 1.2;        ///< starting a line of keys
+  double imbalance = 0.12;  ///< the share of its time that a fork loses to its slowest task and to shared bandwidth
 
-  double core_byte = 0.008;   ///< a byte that is streamed from the core's cache
-  double shared_byte = 0.01;  ///< more if it comes from the shared cache
-  double memory_byte = 0.03;  ///< more again if it comes from memory
-  double fresh_byte = 0.05;   ///< a byte of scratch so large that it comes new from the system
+  double core_byte = 0.0031;    ///< a byte that is streamed from the core's cache
+  double shared_byte = 0.0072;  ///< more if it comes from the shared cache
+  double memory_byte = 0.03;    ///< more again if it comes from memory
+  double fresh_byte = 0.27;     ///< a byte of scratch so large that it comes new from the system
 
-  double core_miss = 0.15;           ///< a cache line, addressed at random, that is not in the first-level cache
-  double shared_miss = 0.7;          ///< more if it is not in the core's either
-  double memory_miss = 3;            ///< more again if it is in none
-  double further_line = 0.5;         ///< the share of that which each further line of a row costs
-  double local_miss = 0.15;          ///< the share of it which is left where keys are local
-  double first_touch = 1.5;          ///< the target's bytes cost this many streamed ones, as they are written back too
-  double contended_line = 10;        ///< a cached line that two tasks write in turn
-  double overfetch = 300;            ///< in bytes, what the hardware reads past a piece of a row
-  double usable_core_cache = 0.7;    ///< the share of that cache which data addressed at random keeps
-  double usable_shared_cache = 0.5;  ///< likewise
+  double core_miss = 0.084;          ///< a cache line, addressed at random, that is not in the first-level cache
+  double shared_miss = 0.25;         ///< more if it is not in the core's either
+  double memory_miss = 2;            ///< more again if it is in none
+  double further_line = 1.8;         ///< the share of that which each further line of a row costs
+  double local_miss = 0.16;          ///< the share of it which is left where keys are local
+  double first_touch = 0.63;         ///< the target's bytes cost this many streamed ones, as they are written back too
+  double contended_line = 52;        ///< a cached line that two tasks write in turn
+  double far_contended_line = 3.3;   ///< the same where it has mostly left the caches in between
+  double overfetch = 350;            ///< in bytes, what the hardware reads past a piece of a row
+  double usable_core_cache = 0.52;   ///< the share of that cache which data addressed at random keeps
+  double usable_shared_cache = 0.2;  ///< likewise
 
-  double checked_key = 0.02;     ///< beside reading it
-  double dense_element = 0.25;   ///< an update by contiguous keys into a contiguous line
-  double strided_element = 0.4;  ///< any other single element
-  double counted_element = 0.2;  ///< more for counting it
-  double widened_element = 0.3;  ///< more for a 16-bit float or an integer mean
+  double checked_key = 0.039;     ///< beside reading it
+  double dense_element = 0.31;    ///< an update by contiguous keys into a contiguous line
+  double strided_element = 0.72;  ///< any other single element
+  double counted_element = 0.42;  ///< more for counting it
+  double widened_element = 0.17;  ///< more for a 16-bit float or an integer mean
   double arg_element = 0.8;
-  double chained_update = 1.5;  ///< more for waiting on the update before, in a long run
-  double listed_row = 0.5;      ///< turning a key into offsets
-  double filtered_key = 0.5;    ///< the same in each task, where it may be another's
-  double counted_row = 0.5;
-  double row = 0.6;  ///< a contiguous row, beside its bytes
-  double row_byte = 0.008;
-  double strided_column = 0.25;
+  double chained_update = 1.2;  ///< more for waiting on the update before, in a long run
+  double listed_row = 0.81;     ///< turning a key into offsets
+  double filtered_key = 1.9;    ///< the same in each task, where it may be another's
+  double counted_row = 0.8;
+  double row = 0.66;  ///< a contiguous row, beside its bytes
+  double row_byte = 0.0083;
+  double strided_column = 0.3;
 
-  double dense_byte = 0.015;  ///< starting, merging or finishing accumulators
-  double dense_row = 1;       ///< more for each row of them
-  double dense_division = 2;  ///< more for each that is finished without vectors
+  double dense_byte = 0.026;    ///< starting, merging or finishing accumulators
+  double dense_row = 2.7;       ///< more for each row of them
+  double dense_stride = 0.9;    ///< more for each element of a `self` that is not contiguous
+  double crossed_byte = 0.021;  ///< a byte of them that one task wrote and another reads
+  double dense_division = 2;    ///< more for each that is finished without vectors
 
-  double sorted_key = 3;      ///< the radix sort
-  double sorted_far_key = 2;  ///< more where the keys outgrow the core's cache
-  double sort = 100;          ///< one sort, however short
-  double run_key = 0.3;       ///< finding where runs end
-  double segment = 5;         ///< mostly the branch at its end
-  double segment_update = 0.6;
-  double segment_byte = 0.004;
-  double moved_segment = 1;
-  double winner_key = 0.4;          ///< noting an update as its destination's last
-  double winner_destination = 0.4;  ///< clearing and reading that note
-  double partitioned_key = 1;
-  double bucket = 60;  ///< for each task and round
+  double sorted_key = 3.9;      ///< the radix sort
+  double sorted_far_key = 1.9;  ///< more where the keys outgrow the core's cache
+  double sort = 190;            ///< one sort, however short
+  double run_key = 0.31;        ///< finding where runs end
+  double segment = 13;          ///< mostly the branch at its end
+  double segment_piece = 3;     ///< more for each further piece of its row
+  double piece_bytes = 200;     ///< about the size of such a piece
+  double segment_update = 0.89;
+  double segment_byte = 0.01;
+  double moved_segment = 0.96;
+  double winner_key = 0.27;         ///< noting an update as its destination's last
+  double winner_destination = 1.4;  ///< clearing and reading that note
+  double partitioned_key = 3.1;
+  double bucket = 1100;  ///< for each task and round
 };
 
 /// How long some work takes, and how much processor time all its tasks use, in nanoseconds.
@@ -93,9 +98,15 @@ struct Request {
   [[nodiscard]] Cost spread(double work, int64_t tasks, int64_t pieces = 0) const;
   [[nodiscard]] Cost check() const;
   [[nodiscard]] double updates(const Access& access) const;
-  /// One pass over accumulators or counts of `bytes` for each destination, which belong to memory of `footprint` bytes.
-  [[nodiscard]] double dense(double bytes, double footprint) const;
-  [[nodiscard]] double finish(const Access& access) const;
+  /// What so many writes cost more, at the seams between tasks that share out columns.
+  [[nodiscard]] double contention(const Access& access, double writes) const;
+  /// Starting and finishing the accumulators and counts of `access`, of which a task has `bytes` at a time.
+  [[nodiscard]] double begin(const Access& access, double bytes) const;
+  [[nodiscard]] double finish(const Access& access, double bytes) const;
+  /// What either takes in `self`.
+  [[nodiscard]] double pass_over_self(const Access& access) const;
+  /// One pass over them that leaves `self` alone.
+  [[nodiscard]] double dense(const Access& access, double bytes) const;
   [[nodiscard]] double sort() const;
   [[nodiscard]] double segments(TileShape tile, int64_t tasks, bool permuted) const;
   [[nodiscard]] double scratch(int64_t bytes) const;
@@ -122,7 +133,8 @@ struct Request {
   double named;  ///< about how many destinations of a line get an update
   double index_bytes;
   double value_bytes;
-  double touched_bytes;  ///< of the target, in whole cache lines
+  double target_bytes;   ///< in whole cache lines
+  double touched_bytes;  ///< those of them that updates reach
   double working_set;
 };
 

@@ -44,14 +44,13 @@ Decision propose_tiles(const Request& request, int64_t tasks, bool cuts_columns)
       tasks, tile, by_key ? tasks : 1, by_key && !bisects, accumulators.aside(), accumulators.counted()};
   const int64_t scratch = product(accumulators.bytes(), by_key ? 1 : tasks);
   double work = request.updates(access) + request.scratch(scratch) +
-                static_cast<double>(tiles * access.ranges) * request.costs.tile * (accumulators.counted() ? 3 : 1);
+                static_cast<double>(tiles * access.ranges) * request.costs.tile * (accumulators.any() ? 3 : 1);
   if (target == Target::self && !one_pass) work *= 2;
-  if (accumulators.counted()) {
-    const double count_bytes = sizeof(kernels::Count) / (problem.has_rows() ? request.width : 1);
-    work += request.dense(count_bytes + (access.aside ? problem.kernel->accumulator_bytes : 0),
-                          static_cast<double>(accumulators.bytes()));
-    if (access.aside || problem.kernel->finishes) work += request.finish(access);
-    if (accumulators.resets()) work += request.dense(request.element_bytes, 0) * request.named / request.size;
+  if (accumulators.any()) {
+    const double bytes = static_cast<double>(accumulators.bytes() / access.ranges);
+    work += request.begin(access, bytes) + request.finish(access, bytes);
+    const double rows_per_line = std::max(1.0, cache_line / (request.width * request.element_bytes));
+    if (access.aside) work += request.contention(access, request.planes * request.size / rows_per_line);
   }
   return {.tasks = tasks,
           .tile = tile,
@@ -63,6 +62,9 @@ Decision propose_tiles(const Request& request, int64_t tasks, bool cuts_columns)
 
 template <Target target, Split split>
 Decision propose(const Request& request, int64_t tasks) {
+  // These would do just what a simpler strategy does.
+  if ((target == Target::accumulators && request.problem.updates_suffice()) || (split == Split::by_key && tasks == 1))
+    return no_proposal;
   if (split == Split::by_key) return propose_tiles<target, split>(request, tasks, false);
   return with_or_without_cuts(request.problem, tasks,
                               [&](bool cuts) { return propose_tiles<target, split>(request, tasks, cuts); });
@@ -71,7 +73,7 @@ Decision propose(const Request& request, int64_t tasks) {
 void apply_tile(const Problem& problem, const Block& tile, const Accumulators& accumulators, std::byte* memory,
                 Range keys, const UpdateOptions& options) {
   const kernels::Kernel& kernel = *problem.kernel;
-  if (accumulators.counted()) {
+  if (accumulators.any()) {
     accumulators.begin(tile, memory, keys, problem.rule.include_self);
     apply_updates(kernel, accumulators.over(tile, memory), options);
     accumulators.finish(tile, memory, keys);

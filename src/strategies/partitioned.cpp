@@ -83,7 +83,7 @@ Decision propose(const Request& request, int64_t tasks) {
                 record_bytes * (1 + request.costs.first_touch) * per_record_byte +
                 rounds * static_cast<double>(layout.buckets.count() * tasks) * request.costs.bucket +
                 request.updates(access) + request.scratch(scratch);
-  if (access.counted) work += request.dense(problem.kernel->accumulator_bytes, 0) + request.finish(access);
+  if (accumulators.any()) work += request.begin(access, 0) + request.finish(access, 0);
 
   // `self` is written in the first round, unless accumulators stand in for it.
   const bool sees_all_first = problem.planes() == 1 && (layout.round == problem.count() || accumulators.aside());
@@ -144,7 +144,7 @@ class Partitioner {
     std::byte* const memory = scratch_ + layout_.accumulators_at;
     const int64_t first = bucket * layout_.buckets.range();
     const Range keys{first, first + std::min(layout_.buckets.range(), problem_.size() - first)};
-    if (round.begin == 0 && accumulators.counted()) accumulators.begin(plane, memory, keys, problem_.rule.include_self);
+    if (round.begin == 0 && accumulators.any()) accumulators.begin(plane, memory, keys, problem_.rule.include_self);
 
     Block chunk = accumulators.over(plane, memory);
     narrow(chunk, &Block::destinations, keys);
@@ -161,7 +161,7 @@ class Partitioner {
         if (count != 0) apply_updates(*problem_.kernel, chunk, options);
       });
     }
-    if (round.end == problem_.count() && accumulators.counted()) accumulators.finish(plane, memory, keys);
+    if (round.end == problem_.count() && accumulators.any()) accumulators.finish(plane, memory, keys);
   }
 
   /// Where most cache lines of a range will be met, asking for them in order is far faster than missing each.

@@ -11,11 +11,10 @@
 namespace tk::strategies {
 namespace {
 
-/// Without counts every accumulator is written back, which is right only if it started as the very bits of `self`.
+/// Copies that cannot be merged are finished one after the other, so each must know which destinations it reached.
 Accumulators accumulators_for(const Problem& problem, TileShape tile, int64_t copies) {
-  const kernels::Kernel& kernel = *problem.kernel;
-  const bool counted = !problem.updates_suffice() || kernel.has_arg || (copies > 1 && kernel.merge == nullptr);
-  return {problem, tile, /*aside=*/true, counted};
+  const bool in_turn = copies > 1 && problem.kernel->merge == nullptr;
+  return {problem, tile, /*aside=*/true, in_turn || Accumulators::needs_counts(problem)};
 }
 
 bool supports(const Problem& problem, IndexFacts /*facts*/) {
@@ -39,11 +38,14 @@ Decision propose_tiles(const Request& request, int64_t tasks, bool cuts_columns)
   const Access access{.tasks = tasks, .tile = tile, .aside = true, .counted = accumulators.counted()};
   const int64_t scratch = product(accumulators.bytes(), stages);
   const double footprint = static_cast<double>(scratch) / static_cast<double>(tasks);
-  const double count_bytes = access.counted ? sizeof(kernels::Count) / (problem.has_rows() ? request.width : 1) : 0;
-  const double pass = request.dense(kernel.accumulator_bytes + count_bytes, footprint) * static_cast<double>(copies);
-  const double first =
-      pass + request.updates(access) + request.scratch(scratch) + static_cast<double>(stages) * 3 * request.costs.tile;
-  const double second = pass + request.finish(access) * static_cast<double>(kernel.merge == nullptr ? copies : 1);
+  const double later_copies = static_cast<double>(copies - 1);
+  const double first = request.begin(access, footprint) + request.dense(access, footprint) * later_copies +
+                       request.updates(access) + request.scratch(scratch) +
+                       static_cast<double>(stages) * 3 * request.costs.tile;
+  const bool crosses = copies > 1 || (tasks > 1 && tile.columns < problem.width());
+  const double finish = request.finish(access, footprint);
+  const double second = finish + (kernel.merge == nullptr ? finish : request.dense(access, footprint)) * later_copies +
+                        (crosses ? static_cast<double>(scratch) * request.costs.crossed_byte : 0);
   const int64_t finishers = std::clamp<int64_t>(scratch / request.machine.task_bytes * 2, 1, request.threads);
   return {.tasks = tasks,
           .tile = tile,
@@ -87,16 +89,18 @@ bool run(const Problem& problem, const Decision& decision, const Threads& thread
 
   clear_arg(problem, threads);
   const int64_t finishers = threads.tasks_for(product(decision.scratch_bytes, 2));
+  const int64_t merged = kernel.merge != nullptr ? copies : 1;
+  const auto finish = [&](int64_t number, Range keys) {
+    const Block tile = tiling[number];
+    for (int64_t copy = 1; copy < merged; ++copy) accumulators.merge(tile, stage(number, 0), stage(number, copy), keys);
+    for (int64_t copy = 0; copy < copies; copy += merged) accumulators.finish(tile, stage(number, copy), keys);
+  };
+  // Each task takes whole rows of `self`, or two would share its cache lines.
   threads.run(finishers, [&](int64_t task) {
-    for_each_line(share(tiling.count() * problem.size(), finishers, task), problem.size(),
-                  [&](int64_t number, Range keys) {
-                    const Block tile = tiling[number];
-                    const int64_t merged = kernel.merge != nullptr ? copies : 1;
-                    for (int64_t copy = 1; copy < merged; ++copy)
-                      accumulators.merge(tile, stage(number, 0), stage(number, copy), keys);
-                    for (int64_t copy = 0; copy < copies; copy += merged)
-                      accumulators.finish(tile, stage(number, copy), keys);
-                  });
+    const Range mine = share(tiling.count() / tiling.across() * problem.size(), finishers, task);
+    for_each_line(mine, problem.size(), [&](int64_t planes, Range keys) {
+      for (int64_t part = 0; part < tiling.across(); ++part) finish(planes * tiling.across() + part, keys);
+    });
   });
   return true;
 }

@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "passes/copy.hpp"
-#include "passes/updates.hpp"
 
 namespace tk::strategies {
 namespace {
@@ -16,12 +15,6 @@ constexpr int64_t efficient_read = 4096;
 int64_t cached_columns(const Problem& problem, const Machine& machine) {
   const Axis& columns = problem.block.columns;
   const int64_t column_bytes = product(problem.size(), problem.kernel->accumulator_bytes);
-  if (problem.has_rows() &&
-      std::abs(columns.stride[op::target]) > std::abs(problem.block.destinations.stride[op::target])) {
-    // Each column is a line of its own, which is gone through once for each list of keys.
-    const bool one_pass = problem.count() <= rows_per_list && problem.updates_suffice();
-    return one_pass ? columns.extent : round_up(machine.first_cache / column_bytes + 1, 4);
-  }
   if (problem.count() <= problem.size() && problem.updates_suffice()) return columns.extent;
   const int64_t read_bytes = problem.element_bytes() + (problem.has_rows() ? 0 : bytes_of(problem.block.index_type));
   return std::max(machine.core_cache / 2 / column_bytes, efficient_read / read_bytes);

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <limits>
 
 #include "strategies/costs.hpp"
 
@@ -26,6 +27,9 @@ struct Decision {
   int64_t scratch_bytes = 0;
   Cost cost = {};
 };
+
+/// For a strategy that could run a problem, but never faster than another.
+inline constexpr Decision no_proposal{.cost = {std::numeric_limits<double>::infinity(), 0}};
 
 struct Strategy {
   const char* name;
@@ -51,10 +55,11 @@ extern const Strategy sorted_by_line;
 extern const Strategy deduplicated;
 extern const Strategy gathered;
 
-/// Of two that cost the same, the first is taken.
-inline constexpr std::array scatters = {&direct, &direct_by_key,  &accumulated, &accumulated_by_key,
-                                        &staged, &partitioned,    &presorted,   &planned,
-                                        &sorted, &sorted_by_line, &deduplicated};
+/// Of two that cost the same, the first is taken. Short calls compare the first `usual_scatters` alone.
+inline constexpr std::array scatters = {
+    &direct, &accumulated, &deduplicated, &planned, &direct_by_key, &accumulated_by_key,
+    &staged, &partitioned, &presorted,    &sorted,  &sorted_by_line};
+inline constexpr std::size_t usual_scatters = 4;
 
 /// The tile whose planes and columns give each of `tasks` an even share. It has no more planes than `most_planes`.
 TileShape even_tile(const Problem& problem, const Machine& machine, int64_t tasks, bool cuts_columns,
