@@ -1,6 +1,7 @@
 """Draws every speed-up of the headline sections, sorted, as an SVG bar chart."""
 
 import math
+from fractions import Fraction
 from html import escape
 
 from results import Summary
@@ -35,7 +36,9 @@ def draw(panels: dict[str, Summary], subtitle: str) -> str:
         text(MARGIN, 50, f"One bar for each call, sorted. {subtitle}.", colour=MUTED),
     ]
     ticks = [2.0**power for power in range(lowest, highest + 1)]
-    shapes += [text(MARGIN + AXIS - 6, y_of(tick) + 4, f"{tick:g}x", 'text-anchor="end"', MUTED) for tick in ticks]
+    shapes += [
+        text(MARGIN + AXIS - 6, y_of(tick) + 4, f"{Fraction(tick)}x", 'text-anchor="end"', MUTED) for tick in ticks
+    ]
 
     for column, (name, summary) in enumerate(panels.items()):
         left, step = MARGIN + AXIS + (PANEL + GAP) * column, PANEL / len(summary.speedups)

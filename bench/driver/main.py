@@ -36,7 +36,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("filter", nargs="?", default="", help="a regular expression, sought in each name and call")
     parser.add_argument("--turns", type=positive, default=5, help="how often each way is timed (%(default)s)")
     parser.add_argument("--seed", type=positive, default=1, help="of the random calls (%(default)s)")
-    parser.add_argument("--calls", type=positive, default=400, help="the number of random calls (%(default)s)")
+    parser.add_argument("--calls", type=positive, default=300, help="the number of random calls (%(default)s)")
     parser.add_argument("--pages", choices=("huge", "small"), default="huge", help="of all memory (%(default)s)")
     parser.add_argument("--no-pytorch", action="store_true", help="leave PyTorch out, and run tk on oneTBB")
     parser.add_argument("--no-build", action="store_true", help="run the binaries as bench/build left them")

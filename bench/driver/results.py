@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 TK, TK_AGAIN = "tk", "tk again"
+# Calls under this speed-up are counted too, since a noisy run would pass them off as ties.
+CLEAR_LOSS = 0.8
 # The sections that are summed up in one figure, with their titles.
 HEADLINES = {
     "random": "Random calls",
@@ -58,6 +60,9 @@ class Summary:
 
     def count(self, outcome: str) -> int:
         return sum(self.outcome(speedup) == outcome for speedup in self.speedups)
+
+    def clear_losses(self) -> int:
+        return sum(speedup < CLEAR_LOSS for speedup in self.speedups)
 
 
 def in_section(rows: Sequence[Row], section: str) -> list[Row]:

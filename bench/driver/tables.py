@@ -7,7 +7,7 @@ import statistics
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from results import Row, Summary, in_section, summaries
+from results import CLEAR_LOSS, Row, Summary, in_section, summaries
 
 WORST_CALLS = 5
 
@@ -86,12 +86,22 @@ def over_pytorch(summary: Summary) -> str:
 
 def summary_table(rows: Sequence[Row]) -> str:
     def cells(summary: Summary) -> list[str]:
-        outcomes = [str(summary.count(outcome)) for outcome in ("win", "tie", "loss")]
+        outcomes = [str(summary.count(outcome)) for outcome in ("win", "tie", "loss")] + [str(summary.clear_losses())]
         worst = times(summary.speedups[0])
         return [f"**{times(summary.mean)}**", worst, *outcomes, times(summary.noise), over_pytorch(summary)]
 
     return table(
-        ["", "Geometric mean", "Worst", "Wins", "Ties", "Losses", "Noise", "Over PyTorch alone"],
+        [
+            "",
+            "Geometric mean",
+            "Worst",
+            "Wins",
+            "Ties",
+            "Losses",
+            f"Under {CLEAR_LOSS}x",
+            "Noise",
+            "Over PyTorch alone",
+        ],
         ([title, *cells(summary)] for title, summary in summaries(rows).items()),
     )
 
@@ -104,6 +114,7 @@ def headlines(rows: Sequence[Row]) -> list[str]:
         lines.append(
             f"{title}: {times(summary.mean)} the fastest rival as a geometric mean ({over_pytorch(summary)} PyTorch); "
             f"{losses} of {calls} ({losses / calls:.0%}) lose by more than the noise of {times(summary.noise)}; "
+            f"{summary.clear_losses()} are under {CLEAR_LOSS}x; "
             f"the worst is {times(summary.speedups[0])}, on {summary.rows[0].name}"
         )
     if targets := [row.meets_limit() for row in rows if row.limit and row.rival()]:
