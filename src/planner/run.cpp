@@ -79,7 +79,7 @@ class Runner {
     return problem.elements() >= fewest_collapsed || context_.tuning != nullptr ? collapsed_bytes(problem) : 0;
   }
 
-  /// One task and one tile, in `self` or in accumulators on the stack.
+  /// One task, which works in `self`, or else with accumulators or a sort on the stack.
   [[nodiscard]] bool decide_small(const Problem& problem, Decision& decision) const {
     if (problem.elements() > small_call || context_.tuning != nullptr) return false;
     decision.tile = {problem.block.planes.extent, problem.width()};
@@ -87,7 +87,12 @@ class Runner {
     if (decision.strategy->supports(problem, {})) return true;
     decision.strategy = &accumulated;
     decision.scratch_bytes = Accumulators::least_for(problem, decision.tile).bytes();
-    return accumulated.supports(problem, {}) && decision.scratch_bytes <= context_.scratch.stack_left();
+    if (accumulated.supports(problem, {}) && decision.scratch_bytes <= context_.scratch.stack_left()) return true;
+    // The general way would go deeper into the stack than the smallest calls promise.
+    if (problem.elements() > heapless_updates || !sorted_by_line.supports(problem, {})) return false;
+    decision = sorted_by_line.propose(request(problem, {}, 1), 1);
+    decision.strategy = &sorted_by_line;
+    return decision.scratch_bytes <= context_.scratch.stack_left();
   }
 
   Outcome decide_and_run(const Problem& problem) {
