@@ -179,6 +179,27 @@ TEST_CASE("the query of plan_create covers the sort and the plan, and makes no p
   }
 }
 
+#if UINTPTR_MAX > UINT32_MAX
+
+TEST_CASE("256 updates need no allocator, even the widest, on the longest axis, with both inputs in self") {
+  constexpr std::int64_t count = 256;
+  const Memory memory = mapped_memory(64 << 10);
+  for (const std::int64_t size : {std::int64_t{1} << 20, std::int64_t{1} << 32}) {
+    std::byte* const data = memory.block.get();
+    std::size_t bytes = 1;
+    CHECK(scatter_reduce({data, DType::complex128, {size}}, 0, {data, i64, {count}}, {data, DType::complex128, {count}},
+                         Reduce::mean, false, {.scratch_query = &bytes})
+              .ok());
+    CHECK(bytes == 0);
+    CHECK(scatter_nd_reduce({data, DType::complex128, {size}}, {data, i64, {count, 1}},
+                            {data, DType::complex128, {count}}, Reduce::mean, false, {.scratch_query = &bytes})
+              .ok());
+    CHECK(bytes == 0);
+  }
+}
+
+#endif
+
 bool can_do_without_scratch(const Call& call) {
   if (call.op == Op::scatter_nd || call.op == Op::scatter_nd_reduce) return false;
   const DType dtype = call.self.dtype;

@@ -23,24 +23,30 @@ constexpr int top_bits = 7;
 constexpr int most_digit_bits = 12;
 /// Up to here an insertion sort beats clearing and summing counters.
 constexpr int64_t few_entries = 12;
+/// So many 64-bit entries are sorted by insertion too, in place, to fit the scratch that a call has on its stack.
+constexpr int64_t few_wide_entries = 256;
 
 int bits_for(int64_t values) { return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(values - 1))); }
 
 /// About as many counters as entries.
 int digit_bits_for(int64_t count) { return std::min(bits_for(count), most_digit_bits); }
 
+/// `to` may be `from`.
+template <class Word>
+void insertion_sort(const Entry<Word>* from, Entry<Word>* to, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    const Entry<Word> next = from[i];
+    int64_t place = i;
+    for (; place > 0 && next.key < to[place - 1].key; --place) to[place] = to[place - 1];
+    to[place] = next;
+  }
+}
+
 /// Sorts `from` by its low `bits` into `to`, using both as room.
 template <class Word>
 void sort_bucket(Entry<Word>* from, Entry<Word>* const to, int64_t count, int bits, int64_t* counters) {
   const auto by_key = [](Entry<Word> a, Entry<Word> b) { return a.key < b.key; };
-  if (count <= few_entries) {
-    for (int64_t i = 0; i < count; ++i) {
-      int64_t place = i;
-      for (; place > 0 && by_key(from[i], to[place - 1]); --place) to[place] = to[place - 1];
-      to[place] = from[i];
-    }
-    return;
-  }
+  if (count <= few_entries) return insertion_sort(from, to, count);
   if (!std::is_sorted(from, from + count, by_key)) {  // as the bucket of one hot destination is
     const auto digit_bits = static_cast<int>(divide_up(bits, divide_up(bits, digit_bits_for(count))));
     const int64_t mask = (int64_t{1} << digit_bits) - 1;
@@ -64,6 +70,14 @@ void sort_bucket(Entry<Word>* from, Entry<Word>* const to, int64_t count, int bi
   if (from != to) std::copy_n(from, count, to);
 }
 
+template <class Word>
+Groups groups_of(const Entry<Word>* sorted, int64_t count) {
+  const auto* const bytes = reinterpret_cast<const std::byte*>(sorted);
+  const auto type = sizeof(Word) == sizeof(int64_t) ? kernels::IndexType::int64 : kernels::IndexType::int32;
+  const kernels::Keys positions{bytes + sizeof(Word), sizeof(Entry<Word>), type};
+  return {.updates = count, .keys = {bytes, sizeof(Entry<Word>), type}, .sources = positions, .positions = positions};
+}
+
 }  // namespace
 
 Sorter::Sorter(int64_t count, int64_t size, int64_t tasks, const Machine& machine)
@@ -80,7 +94,10 @@ int64_t Sorter::entries_bytes() const {
   return round_up(product(count_, wide_ ? sizeof(Entry<int64_t>) : sizeof(Entry<std::int32_t>)), cache_line);
 }
 
+bool Sorter::sorts_in_place() const { return wide_ && count_ <= few_wide_entries; }
+
 int64_t Sorter::memory_bytes() const {
+  if (sorts_in_place()) return entries_bytes();
   const int64_t counters = tasks_ * counters_per_task_ + buckets_ + 1;
   return 2 * entries_bytes() + round_up(counters * int64_t{sizeof(int64_t)}, cache_line);
 }
@@ -88,18 +105,26 @@ int64_t Sorter::memory_bytes() const {
 template <class Index, class Word>
 Groups Sorter::sort_as(const kernels::Keys& keys, std::byte* memory, const Threads& threads) const {
   auto* const bucketed = reinterpret_cast<Entry<Word>*>(memory);
+  const auto entry = [](int64_t key, int64_t position) {
+    return Entry<Word>{static_cast<Word>(key), static_cast<Word>(position)};
+  };
+  int64_t total = 0;
+  const auto read_all = [&] {
+    kernels::for_each_key<Index>(keys, count_, [&](int64_t at, int64_t key) { bucketed[total++] = entry(key, at); });
+  };
+  if (sizeof(Word) == sizeof(int64_t) && sorts_in_place()) {
+    read_all();
+    insertion_sort(bucketed, bucketed, total);
+    return groups_of(bucketed, total);
+  }
+
   auto* sorted = reinterpret_cast<Entry<Word>*>(memory + entries_bytes());
   auto* const counters = reinterpret_cast<int64_t*>(memory + 2 * entries_bytes());
   int64_t* const starts = counters + tasks_ * counters_per_task_;
   const auto counters_of = [&](int64_t task) { return counters + task * counters_per_task_; };
-  const auto entry = [](int64_t key, int64_t position) {
-    return Entry<Word>{static_cast<Word>(key), static_cast<Word>(position)};
-  };
-
-  int64_t total = 0;
   if (buckets_ == 1 && tasks_ == 1) {
     starts[0] = 0;
-    kernels::for_each_key<Index>(keys, count_, [&](int64_t at, int64_t key) { bucketed[total++] = entry(key, at); });
+    read_all();
   } else {
     const auto bucket_of = [shift = low_bits_](int64_t key) { return key >> shift; };
     threads.run(tasks_, [&](int64_t task) {
@@ -138,10 +163,7 @@ Groups Sorter::sort_as(const kernels::Keys& keys, std::byte* memory, const Threa
       }
     });
   }
-  auto* const bytes = reinterpret_cast<std::byte*>(sorted);
-  const auto type = wide_ ? kernels::IndexType::int64 : kernels::IndexType::int32;
-  const kernels::Keys positions{bytes + sizeof(Word), sizeof(Entry<Word>), type};
-  return {.updates = total, .keys = {bytes, sizeof(Entry<Word>), type}, .sources = positions, .positions = positions};
+  return groups_of(sorted, total);
 }
 
 Groups Sorter::sort(const kernels::Keys& keys, std::byte* memory, const Threads& threads) const {

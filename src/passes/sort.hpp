@@ -26,6 +26,7 @@ class Sorter {
   Groups sort_as(const kernels::Keys& keys, std::byte* memory, const Threads& threads) const;
 
   [[nodiscard]] int64_t entries_bytes() const;
+  [[nodiscard]] bool sorts_in_place() const;
 
   int64_t count_;
   int64_t tasks_;

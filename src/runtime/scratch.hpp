@@ -47,7 +47,7 @@ class Scratch {
 
  private:
   /// Enough for 256 updates of any dtype: snapshots of `src` and `index`, and a sort.
-  static constexpr std::int64_t stack_bytes = 16896;
+  static constexpr std::int64_t stack_bytes = 12800;
 
   /// Heads each allocation.
   struct Block {
