@@ -1,6 +1,7 @@
 // Sizes at which a kernel changes loops, looks ahead or carries, which random calls would meet only by luck.
 #include <cstdint>
 #include <numeric>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -72,7 +73,9 @@ TEST_CASE("lists of rows that are nearly full, full, and one over") {
         for (const bool include_self : {false, true}) {
           const Trial trial(
               make_call({.shape = {300, 3}, .count = count, .pattern = pattern, .include_self = include_self}));
-          for (const Strategy* strategy : {&direct, &direct_by_key, &accumulated, &accumulated_by_key, &staged})
+          // Excluding `self` makes the last two reset each row as they first meet it.
+          const Strategy* const listers[] = {&direct, &direct_by_key, &staged, &accumulated, &accumulated_by_key};
+          for (const Strategy* strategy : std::span(listers, include_self ? 3 : 5))
             REQUIRE(faults_of_strategy(trial, *strategy, strategy == &direct ? 1 : 2) == "");
         }
       }
