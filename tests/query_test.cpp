@@ -173,7 +173,7 @@ TEST_CASE("the query of plan_create covers the sort and the plan, and makes no p
         Plan plan;
         CAPTURE(size, threads, with_sources);
         CHECK(create(plan, keys.data(), {.allocator = arena.get()}).ok());
-        CHECK(query <= 2 * arena.used());
+        CHECK(query - arena.used() <= 128);  // what aligning two blocks could have lost
       }
     }
   }

@@ -55,6 +55,19 @@ TEST_CASE("a call of up to 256 updates takes at most 32 KiB of stack, for every 
   SUCCEED("the most was " << most);
 }
 
+TEST_CASE("so does a plan that picks a few slices out of its own self") {
+  Random random(1);
+  for (const Shape& shape : {Shape{500}, Shape{500, 3}, Shape{2, 500, 5}}) {
+    const std::int64_t dim = shape.rank() / 3;
+    const Tensor self = random_tensor(f32, shape, /*special_values=*/false, /*irregular=*/true, random);
+    Call call{.op = Op::plan_reduce, .self = self, .dim = dim, .index = tensor(i64, {0, 499, 0}), .src = self};
+    call.plan_size = 500;
+    call.sources = tensor(i32, {499, 0, 7});
+    CHECK(Trial(call).faults() == "");
+    CHECK(stack_of(call, {.max_threads = 1}) <= 32 << 10);
+  }
+}
+
 TEST_CASE("any call takes at most 48 KiB of stack, by any strategy", "[random]") {
   StrategyCounts ran;
   std::int64_t most = 0;

@@ -7,14 +7,15 @@
 #include <new>
 #include <utility>
 
-#include <tk/index_select.hpp>
 #include <tk/infer.hpp>
 
+#include "dispatch/dispatch.hpp"
 #include "kernels/keys.hpp"
 #include "ops/call.hpp"
 #include "ops/out_of_range.hpp"
 #include "passes/keep.hpp"
 #include "passes/sort.hpp"
+#include "strategies/strategy.hpp"
 
 namespace tk {
 
@@ -69,7 +70,9 @@ void create(const Checks& check, Plan& plan, const Tensor& index, int64_t size, 
   const passes::Sorter sorter(count, size, tasks, context.threads.machine());
   std::byte* const memory = context.scratch.take(sorter.memory_bytes());
   if (context.scratch.is_query()) {
-    const passes::Keeper keeper(count, size, std::numeric_limits<int64_t>::max(), sources != nullptr);
+    const bool narrow = sources == nullptr || sources->element_bytes < 4 || sources->dtype == DType::int32;
+    const int64_t most_slices = narrow ? int64_t{1} << 31 : std::numeric_limits<int64_t>::max();
+    const passes::Keeper keeper(count, size, most_slices, sources != nullptr);
     return context.scratch.foresee(header_bytes + keeper.bytes() + kernels::cache_line);
   }
   int64_t slices = count;
@@ -102,22 +105,36 @@ void create(const Checks& check, Plan& plan, const Tensor& index, int64_t size, 
 }
 
 /// Copies the slices of `src` that the updates read to scratch, in their order, and makes them the call's values.
-bool pick_slices(const Checks& check, const Options& options, const Tensor& src, int axis, const Dims& shape,
-                 const Keys& sources, Call& call) {
-  const ConstTensorView picks_view(
-      sources.data, sources.type == kernels::IndexType::int32 ? DType::int32 : DType::int64, {shape[axis]});
+/// It gathers by itself, as `index_select` would put a second call's scratch on the stack.
+[[gnu::noinline]] bool pick_slices(const Checks& check, const Tensor& src, int axis, const Dims& shape,
+                                   const Keys& sources, Call& call) {
+  runtime::Context& context = call.context();
   int64_t bytes = src.element_bytes;
   for (const int64_t extent : shape) bytes *= extent;
-  std::byte* const memory = call.context().scratch.take(bytes);
+  std::byte* const memory = context.scratch.take(bytes);
   if (memory == nullptr) return call.report(runtime::Outcome::out_of_memory);
-  const TensorView picked_view(call.context().scratch.is_query() ? nullptr : memory, src.dtype, shape);
+  const TensorView picked_view(context.scratch.is_query() ? nullptr : memory, src.dtype, shape);
   Tensor picked("src", picked_view);
   if (!check.tensor(picked)) return false;
   call.set_src(picked);
-  return call.context().scratch.is_query() ||
-         index_select(picked_view, src.view, axis, picks_view,
-                      {options.max_threads, IndexPolicy::trusted, {}, options.executor})
-             .ok();
+  if (context.scratch.is_query()) return true;
+
+  passes::Problem gather;
+  gather.kernel = &dispatch::mover(src.element_bytes, /*gathers=*/true);
+  passes::Block& block = gather.block;
+  block.data[op::target] = address_of(src);
+  block.data[op::index] = const_cast<std::byte*>(sources.data);
+  block.data[op::values] = memory;
+  block.index_type = sources.type;
+  block.destinations = {src.extent(axis), {src.stride(axis)}};
+  block.updates = {shape[axis], {0, sources.stride, picked.stride(axis)}};
+  for (int other = 0; other < shape.size(); ++other) {
+    if (other != axis) gather.outer.push_back({shape[other], {src.stride(other), 0, picked.stride(other)}});
+  }
+  passes::arrange(gather);
+  return strategies::gathered.run(
+      gather, {.tasks = context.threads.tasks_for(bytes), .tile = {block.planes.extent, gather.width()}},
+      context.threads, nullptr);
 }
 
 Status run_create(Plan& plan, const ConstTensorView& index_view, int64_t size, Tensor* sources,
@@ -177,7 +194,7 @@ Status detail::plan_reduce(const PlanState* plan, const TensorView& self_view, i
   call.set_self(self);
   if (!picks) {
     call.set_input(op::values, src, plan->slices);
-  } else if (!pick_slices(check, options, src, axis, updates.shape.size() == 0 ? Dims{1} : updates.shape,
+  } else if (!pick_slices(check, src, axis, updates.shape.size() == 0 ? Dims{1} : updates.shape,
                           std::exchange(groups.sources, {}), call)) {
     return status;
   }

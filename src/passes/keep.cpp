@@ -8,7 +8,7 @@ namespace tk::passes {
 Keeper::Keeper(int64_t count, int64_t size, int64_t rows, bool has_sources)
     : count_(count),
       most_groups_(std::min(count, size)),
-      wide_(std::max({count, size, has_sources ? rows : 0}) > std::numeric_limits<std::int32_t>::max()) {}
+      wide_(std::max({count, size, has_sources ? rows - 1 : 0}) > std::numeric_limits<std::int32_t>::max()) {}
 
 int64_t Keeper::bytes() const {
   return product(count_ + most_groups_, 2, wide_ ? sizeof(int64_t) : sizeof(std::int32_t));
