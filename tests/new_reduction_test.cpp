@@ -52,7 +52,7 @@ std::vector<float> reduce_with(const kernels::Kernel& kernel, const Norms& norms
   problem.block.updates = {count, {0, norms.width * key, row}};
   problem.outer.push_back({norms.planes, {norms.size * row, count * norms.width * own_key, count * row}});
   problem.outer.push_back({norms.width, {element, own_key, element}});
-  passes::arrange(problem, tuning.machine);
+  passes::arrange(problem);
 
   TestExecutor executor(TestExecutor::Kind::shuffled, 5);
   runtime::Context context({.executor = executor.get(), .tuning = &tuning});
