@@ -83,6 +83,13 @@ TEST_CASE("lists of rows that are nearly full, full, and one over") {
   }
 }
 
+TEST_CASE("a single update is listed once for each plane") {
+  for (const Op op : {Op::index_fill, Op::index_reduce, Op::index_select}) {
+    const Recipe recipe{.op = op, .shape = {9, 3, 5}, .dim = 1, .count = 1, .reduce = Reduce::mean};
+    CHECK(Trial(make_call(recipe)).faults() == "");
+  }
+}
+
 TEST_CASE("after a stray key the careful loop hands back to the fast one, however many keys are left") {
   for (std::int64_t left = kernels::careful_keys - 2; left <= kernels::careful_keys + 2 * kernels::key_group; ++left) {
     for (const IndexPolicy policy : {IndexPolicy::wrap, IndexPolicy::drop}) {

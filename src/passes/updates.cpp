@@ -101,7 +101,8 @@ class RowList {
     int64_t left = count;
     // While all keys are plain, their places in the list are known before they are read.
     if constexpr (!filtered && !std::is_same_v<Index, kernels::AnyIndex>) {
-      for (int64_t key[kernels::key_group]; has_rows_ && left >= kernels::key_group; left -= kernels::key_group) {
+      const bool one_line = target_step == 0 && count_step == 0;  // of destinations, which planes and columns are not
+      for (int64_t key[kernels::key_group]; one_line && left >= kernels::key_group; left -= kernels::key_group) {
         if (!kernels::load_group<Index>(key, keys, key_step, static_cast<int64_t>(span))) break;
         keys += kernels::key_group * key_step;
 #pragma GCC unroll 4
