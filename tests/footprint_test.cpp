@@ -56,7 +56,7 @@ TEST_CASE("a call of up to 256 updates takes no heap, and at most 32 KiB of stac
     Random random(seed);
     Recipe recipe = random_recipe(all_ops.at(seed % all_ops.size()), 256, random);
     // These may cost the size of self, or of a plan.
-    if (recipe.op == Op::scatter_arg_reduce || recipe.op == Op::plan_reduce) continue;
+    if (recipe.op == Op::scatter_arg_reduce || takes_plan(recipe.op)) continue;
     recipe.irregular = false;
     const Call call = make_call(recipe, random);
     INFO(to_string(call));

@@ -26,7 +26,10 @@ TEST_CASE("nothing beyond a view is touched, at any length up to two of the wide
       for (const Op op : all_ops) {
         // The length is that of the rows, and then that of the index.
         Recipe recipe{.op = op, .dtype = dtype, .shape = {3, length}, .count = 4};
-        recipe.index_dtype = random.pick({i32, i64});
+        recipe.index_dtype = random.pick(index_dtypes);
+        recipe.with_sources = random.one_in(2);
+        recipe.from_offsets = random.one_in(2);
+        recipe.with_weights = recipe.with_arg = random.one_in(2);
         recipe.form = random.pick({Form::broadcast, Form::broadcast, Form::copied_out, Form::elementwise});
         recipe.reduce = random.pick(all_reductions);
         recipe.include_self = random.one_in(2);
@@ -51,7 +54,7 @@ TEST_CASE("rows may lie more than 2^32 elements apart, in any argument") {
   for (const Op op : all_ops) {
     for (const std::int64_t stride : {past_32_bits, -past_32_bits}) {
       const Call near = make_call({.op = op,
-                                   .dtype = i8,
+                                   .dtype = op == Op::plan_dot ? f16 : i8,
                                    .shape = {2, 40},
                                    .count = 2,
                                    .form = Form::elementwise,
@@ -61,7 +64,7 @@ TEST_CASE("rows may lie more than 2^32 elements apart, in any argument") {
       Call far = near;
       std::size_t next = 0;
       for (Tensor* tensor : tensors_of(far)) {
-        if (tensor->rank() == 0) continue;
+        if (tensor->rank() == 0 || tensor->shape[0] > 2) continue;
         Tensor spread = *tensor;
         spread.strides[0] = stride / width_of(spread.dtype);
         spread = spread.placed_in(regions.at(next++), 0);
@@ -70,7 +73,7 @@ TEST_CASE("rows may lie more than 2^32 elements apart, in any argument") {
       }
       INFO(to_string(far));
       REQUIRE(run(far).ok());
-      CHECK(values_of(far.self) + (op == Op::scatter_arg_reduce ? " arg " + values_of(far.arg) : "") == outcome(near));
+      CHECK(values_of(far.self) + (has_arg(far) ? " arg " + values_of(far.arg) : "") == outcome(near));
     }
   }
 }
@@ -162,7 +165,7 @@ TEST_CASE("when an allocation fails, the call writes nothing or finds another wa
   for (const Op op : all_ops) {
     Call call = make_call({.op = op, .dtype = f16, .shape = {500, 41}, .count = 500, .reduce = Reduce::amax});
     CHECK(faults_short_of_memory(Trial(call)) == "");
-    if (takes_value(op)) continue;
+    if (takes_value(op) || op == Op::plan_dot) continue;
 
     // Reading self in reverse, a call cannot do without a copy of it, which is too large for the stack.
     call.src = call.self.as_strided({500, 41}, {-41, 1}, INT64_C(499) * 41);

@@ -200,8 +200,19 @@ TEST_CASE("256 updates need no allocator, even the widest, on the longest axis, 
 
 #endif
 
+TEST_CASE("the query of plan_from_offsets covers the plan") {
+  const Tensor offsets = tensor(i64, {0, 1000, 1000, 30'000});
+  const Tensor sources = tensor(i64, {30'000}, {7, INT64_C(1) << 40});
+  std::size_t query = 0;
+  Plan plan;
+  REQUIRE(plan_from_offsets(plan, {nullptr, i64, {4}}, {nullptr, i64, {30'000}}, {.scratch_query = &query}).ok());
+  BumpAllocator arena(query);
+  CHECK(plan_from_offsets(plan, offsets.view(), sources.view(), {.allocator = arena.get()}).ok());
+  CHECK(query <= 2 * arena.used());
+  plan = Plan();
+}
+
 bool can_do_without_scratch(const Call& call) {
-  if (call.op == Op::scatter_nd || call.op == Op::scatter_nd_reduce) return false;
   const DType dtype = call.self.dtype;
   return !reduces(call.op) || (call.reduce != Reduce::mean && dtype != f16 && dtype != bf16);
 }

@@ -12,17 +12,18 @@
 namespace tk::test {
 namespace {
 
-/// Five indices into the rows of a [4, 3] tensor.
+/// Five indices into the rows of a [4, 3] tensor. For plan_dot it has one more axis, to sum over.
 Call valid_call(Op op, DType dtype = f32) {
+  const Shape shape = op == Op::plan_dot ? Shape{4, 3, 2} : Shape{4, 3};
   return make_call(
-      {.op = op, .dtype = dtype, .shape = {4, 3}, .count = 5, .form = Form::elementwise, .reduce = Reduce::amax});
+      {.op = op, .dtype = dtype, .shape = shape, .count = 5, .form = Form::elementwise, .reduce = Reduce::amax});
 }
 
 Tensor zeros(DType dtype, const Shape& shape) { return tensor(dtype, shape, {0}); }
 
 bool any(Op /*op*/) { return true; }
 bool takes_src(Op op) { return !takes_value(op); }
-bool takes_elements(Op op) { return takes_dim(op) && !takes_slices(op); }
+bool takes_elements(Op op) { return takes_dim(op) && !takes_slices(op) && !takes_index_list(op); }
 
 /// Makes `change` to a valid call of each operator that `applies`.
 void check_each(bool (*applies)(Op), const char* expected, const std::function<void(Call&)>& change) {
@@ -33,7 +34,7 @@ void check_each(bool (*applies)(Op), const char* expected, const std::function<v
     INFO(to_string(call));
     CHECK(outcome(call) == expected);
     const std::string message = run(call, {.api = Api::c}).message();
-    CHECK(message.starts_with(op == Op::plan_reduce ? "plan_" : name_of(op)));
+    CHECK(message.starts_with(takes_plan(op) ? "plan_" : name_of(op)));
   }
 }
 
@@ -42,7 +43,7 @@ void check_each_tensor(const char* expected, const std::function<void(Tensor&)>&
   for (const Op op : all_ops) {
     Call call = valid_call(op);
     if (takes_value(op)) call.src = zeros(f32, {1});
-    if (op == Op::plan_reduce) call.sources = zeros(i32, {5});
+    if (takes_plan(op)) call.sources = zeros(i32, {5});
     for (Tensor* victim : tensors_of(call)) {
       const Tensor intact = *victim;
       change(*victim);
@@ -71,9 +72,10 @@ TEST_CASE("numbers outside their range are invalid arguments") {
 
 TEST_CASE("a view that cannot be read is refused, whichever argument it is") {
   check_each_tensor("invalid_argument", [](Tensor& view) { view.data = nullptr; });
-  check_each_tensor("invalid_argument", [](Tensor& view) { ++view.data; });
+  check_each_tensor("invalid_argument",
+                    [](Tensor& view) { view.data = view.dtype == DType::boolean ? nullptr : view.data + 1; });
   check_each_tensor("invalid_argument", [](Tensor& view) { view.shape[0] = -4; });
-  check_each_tensor("unsupported", [](Tensor& view) { view.dtype = static_cast<DType>(15); });
+  check_each_tensor("unsupported", [](Tensor& view) { view.dtype = static_cast<DType>(23); });
   check_each_tensor("unsupported", [](Tensor& view) { view.shape = view.strides = Shape::filled(17, 1); });
 
   check_each(any, "invalid_argument", [](Call& call) { call.self.strides[0] = INT64_C(1) << 61; });
@@ -93,7 +95,7 @@ TEST_CASE("a value is one element, which fits") {
 
 TEST_CASE("dtypes must match, and support the reduction") {
   check_each(takes_src, "dtype_mismatch", [](Call& call) { call.src.dtype = i32; });
-  for (const DType dtype : {f64, u64, u8, DType::int16, DType::boolean}) {
+  for (const DType dtype : {f64, f16, c64, DType::float8_e5m2, DType::boolean}) {
     check_each(takes_index, "dtype_mismatch", [&](Call& call) { call.index = zeros(dtype, call.index.shape); });
   }
   for (const DType dtype : {c64, DType::complex128, DType::boolean}) {
@@ -104,11 +106,35 @@ TEST_CASE("dtypes must match, and support the reduction") {
   }
 }
 
+TEST_CASE("a float8 is moved, and neither reduced nor converted") {
+  for (const DType dtype : float8_dtypes) {
+    CHECK(outcome({Op::scatter_value, zeros(dtype, {3}), 0, tensor(u8, {1}), scalar(dtype, 0xFF)}) == "0 255 0");
+    check_each(reduces, "unsupported", [&](Call& call) { call = valid_call(call.op, dtype); });
+    check_each(takes_value, "unsupported", [&](Call& call) { call.self.dtype = dtype; });
+    check_each(takes_value, "unsupported", [&](Call& call) { call.src.dtype = dtype; });
+  }
+  CHECK(outcome({.op = Op::copy, .self = zeros(DType::float8_e4m3fn, {2}), .src = zeros(DType::float8_e4m3, {2})}) ==
+        "dtype_mismatch");
+}
+
+TEST_CASE("an unsigned index is never negative") {
+  for (const DType dtype : {u8, DType::uint16, DType::uint32, u64}) {
+    check_each(takes_index, "index_out_of_range", [&](Call& call) {
+      call.index = zeros(dtype, call.index.shape);
+      store_integer(dtype, call.index.data, -1);
+    });
+  }
+  const Call call{Op::index_fill, zeros(f32, {4}), 0, tensor(u64, {0, UINT64_MAX}), scalar(f32, 1)};
+  CHECK(run(call).message() ==
+        std::string("index_fill: index[1] = 18446744073709551615 is out of range for dim 0 of size 4"));
+}
+
 TEST_CASE("shapes must match") {
   const auto has_src = [](Op op) { return takes_src(op) && !gathers(op); };
   check_each(has_src, "shape_mismatch", [](Call& call) { --call.src.shape[0]; });
-  check_each(takes_src, "shape_mismatch", [](Call& call) { --call.src.shape[1]; });
-  check_each(takes_src, "shape_mismatch", [](Call& call) { call.src = zeros(f32, {15}); });
+  const auto has_shaped_src = [](Op op) { return takes_src(op) && op != Op::masked_scatter; };
+  check_each(has_shaped_src, "shape_mismatch", [](Call& call) { --call.src.shape[1]; });
+  check_each(has_shaped_src, "shape_mismatch", [](Call& call) { call.src = zeros(f32, {15}); });
   check_each(takes_index, "shape_mismatch", [](Call& call) { call.index = zeros(i64, {5, 1, 1}); });
   check_each(takes_elements, "shape_mismatch", [](Call& call) { call.index = zeros(i64, {5}); });
   check_each(takes_elements, "shape_mismatch",
@@ -117,7 +143,7 @@ TEST_CASE("shapes must match") {
   check_each(takes_tuples, "shape_mismatch", [](Call& call) { call.index = zeros(i64, {5, 3}); });
 
   // Unlike the element-wise operators, these take no src with room to spare, and no empty index as an excuse.
-  const auto is_exact = [](Op op) { return takes_src(op) && (takes_slices(op) || takes_tuples(op)); };
+  const auto is_exact = [](Op op) { return takes_src(op) && takes_index(op) && !takes_elements(op); };
   check_each(is_exact, "shape_mismatch", [](Call& call) { call.src = zeros(f32, {5, 4}); });
   check_each(is_exact, "shape_mismatch", [](Call& call) { call.index.shape[0] = 0; });
 }

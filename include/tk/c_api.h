@@ -71,6 +71,20 @@ TK_API tk_status tk_scatter_nd(const DLTensor* self, const DLTensor* indices, co
 TK_API tk_status tk_scatter_nd_reduce(const DLTensor* self, const DLTensor* indices, const DLTensor* updates,
                                       int32_t reduce, bool include_self, const tk_options* options);
 
+/* `indices` is an array of `count` tensors. */
+TK_API tk_status tk_index_put(const DLTensor* self, int64_t dim, const DLTensor* indices, int32_t count,
+                              const DLTensor* values, const tk_options* options);
+TK_API tk_status tk_index_put_reduce(const DLTensor* self, int64_t dim, const DLTensor* indices, int32_t count,
+                                     const DLTensor* values, int32_t reduce, bool include_self,
+                                     const tk_options* options);
+TK_API tk_status tk_index_get(const DLTensor* out, const DLTensor* input, int64_t dim, const DLTensor* indices,
+                              int32_t count, const tk_options* options);
+
+TK_API tk_status tk_masked_fill(const DLTensor* self, const DLTensor* mask, const DLTensor* value,
+                                const tk_options* options);
+TK_API tk_status tk_masked_scatter(const DLTensor* self, const DLTensor* mask, const DLTensor* src,
+                                   const tk_options* options);
+
 TK_API tk_status tk_gather(const DLTensor* out, const DLTensor* input, int64_t dim, const DLTensor* index,
                            const tk_options* options);
 TK_API tk_status tk_index_select(const DLTensor* out, const DLTensor* input, int64_t dim, const DLTensor* index,
@@ -81,8 +95,18 @@ typedef struct tk_plan tk_plan;
 /* `sources` may be null. On error `*plan` is not written. */
 TK_API tk_status tk_plan_create(tk_plan** plan, const DLTensor* index, int64_t size, const DLTensor* sources,
                                 const tk_options* options);
+TK_API tk_status tk_plan_from_offsets(tk_plan** plan, const DLTensor* offsets, const DLTensor* sources,
+                                      const tk_options* options);
+
 TK_API tk_status tk_plan_reduce(const tk_plan* plan, const DLTensor* self, int64_t dim, const DLTensor* src,
                                 int32_t reduce, bool include_self, const tk_options* options);
+/* `arg` and `weights` may be null. */
+TK_API tk_status tk_plan_aggregate(const tk_plan* plan, const DLTensor* out, const DLTensor* arg, int64_t dim,
+                                   const DLTensor* src, const DLTensor* weights, int32_t reduce,
+                                   const tk_options* options);
+TK_API tk_status tk_plan_dot(const tk_plan* plan, const DLTensor* out, const DLTensor* by_destination,
+                             const DLTensor* by_source, const tk_options* options);
+
 /* Accepts null. */
 TK_API void tk_plan_destroy(tk_plan* plan);
 

@@ -19,7 +19,13 @@ struct DTypeFamily {
 };
 
 constexpr DTypeFamily dlpack_family(int code) noexcept {
-  constexpr int dlpack_bool = 6;  // kDLBool, which DLPack 0.6 lacks
+  constexpr int dlpack_bool = 6;   // kDLBool, which DLPack 0.6 lacks
+  constexpr int first_float8 = 7;  // kDLFloat8_e3m4 to kDLFloat8_e8m0fnu, from DLPack 1.1
+  constexpr int last_float8 = 14;
+  if (code >= first_float8 && code <= last_float8) {
+    const auto dtype = static_cast<DType>(static_cast<int>(DType::float8_e3m4) + code - first_float8);
+    return {dtype, dtype};
+  }
   switch (code) {  // clang-format off
     case kDLInt:      return {DType::int8, DType::int64};
     case kDLUInt:     return {DType::uint8, DType::uint64};
@@ -28,7 +34,7 @@ constexpr DTypeFamily dlpack_family(int code) noexcept {
     case kDLComplex:  return {DType::complex64, DType::complex128};
     case dlpack_bool: return {DType::boolean, DType::boolean};
     default:          return {};
-  }                               // clang-format on
+  }  // clang-format on
 }
 
 inline Dims dims_from(const std::int64_t* values, int count) noexcept {

@@ -24,6 +24,15 @@ enum class DType : std::int32_t {
   float64,
   complex64,
   complex128,
+  // The 8-bit floats, in the order of their DLPack codes. tk moves their bits and does no arithmetic on them.
+  float8_e3m4,
+  float8_e4m3,
+  float8_e4m3b11fnuz,
+  float8_e4m3fn,
+  float8_e4m3fnuz,
+  float8_e5m2,
+  float8_e5m2fnuz,
+  float8_e8m0fnu,
 };
 
 /// The bits of an IEEE 754 half-precision number.
@@ -49,6 +58,8 @@ struct IntegerDType<T, std::enable_if_t<std::is_integral_v<T> && sizeof(T) <= 8>
                                     : sizeof(T) == 4 ? (std::is_signed_v<T> ? DType::int32 : DType::uint32)
                                                      : (std::is_signed_v<T> ? DType::int64 : DType::uint64)> {};
 
+constexpr bool is_float8(DType dtype) noexcept { return dtype >= DType::float8_e3m4 && dtype <= DType::float8_e8m0fnu; }
+
 }  // namespace detail
 
 /// The size of one element in bytes, or 0 for a value that names no dtype.
@@ -59,15 +70,24 @@ constexpr std::size_t size_of(DType dtype) noexcept {
     case DType::int32:   case DType::uint32: case DType::float32:                            return 4;
     case DType::int64:   case DType::uint64: case DType::float64: case DType::complex64:     return 8;
     case DType::complex128:                                                                  return 16;
+    default:                                                         return detail::is_float8(dtype) ? 1 : 0;
   }  // clang-format on
-  return 0;
 }
 
-/// "bool", "int8", ... "complex128".
+/// "bool", "int8", ... "float8_e8m0fnu".
 constexpr const char* name_of(DType dtype) noexcept {
-  constexpr const char* names[] = {"bool",     "int8",    "int16",   "int32",     "int64",
-                                   "uint8",    "uint16",  "uint32",  "uint64",    "float16",
-                                   "bfloat16", "float32", "float64", "complex64", "complex128"};
+  constexpr const char* names[] = {"bool",          "int8",
+                                   "int16",         "int32",
+                                   "int64",         "uint8",
+                                   "uint16",        "uint32",
+                                   "uint64",        "float16",
+                                   "bfloat16",      "float32",
+                                   "float64",       "complex64",
+                                   "complex128",    "float8_e3m4",
+                                   "float8_e4m3",   "float8_e4m3b11fnuz",
+                                   "float8_e4m3fn", "float8_e4m3fnuz",
+                                   "float8_e5m2",   "float8_e5m2fnuz",
+                                   "float8_e8m0fnu"};
   return size_of(dtype) != 0 ? names[static_cast<int>(dtype)] : "unknown";
 }
 

@@ -6,6 +6,7 @@
 #include <tk/export.h>
 #include <tk/dims.hpp>
 #include <tk/dtype.hpp>
+#include <tk/list.hpp>
 #include <tk/reduce.hpp>
 #include <tk/scalar.hpp>
 #include <tk/status.hpp>
@@ -43,6 +44,11 @@ TK_API Result index_reduce(const Type& self, std::int64_t dim, const Type& index
                            Reduce reduce) noexcept;
 TK_API Result scatter_nd(const Type& self, const Type& indices, const Type& updates) noexcept;
 TK_API Result scatter_nd_reduce(const Type& self, const Type& indices, const Type& updates, Reduce reduce) noexcept;
+TK_API Result index_put(const Type& self, std::int64_t dim, List<Type> indices, const Type& values) noexcept;
+TK_API Result index_put_reduce(const Type& self, std::int64_t dim, List<Type> indices, const Type& values,
+                               Reduce reduce) noexcept;
+TK_API Result masked_fill(const Type& self, const Type& mask, const Scalar& value) noexcept;
+TK_API Result masked_scatter(const Type& self, const Type& mask, const Type& src) noexcept;
 
 /// Gives `self`; `arg` is int64 of the same shape.
 TK_API Result scatter_arg_reduce(const Type& self, std::int64_t dim, const Type& index, const Type& src,
@@ -51,10 +57,26 @@ TK_API Result scatter_arg_reduce(const Type& self, std::int64_t dim, const Type&
 /// Each gives the `out` that the operator needs.
 TK_API Result gather(const Type& input, std::int64_t dim, const Type& index) noexcept;
 TK_API Result index_select(const Type& input, std::int64_t dim, const Type& index) noexcept;
+TK_API Result index_get(const Type& input, std::int64_t dim, List<Type> indices) noexcept;
 
 /// `plan_create(index, size, sources)` and then `plan_reduce`. `sources` may be null, and `size` unknown.
 TK_API Result plan_reduce(const Type& index, std::int64_t size, const Type* sources, const Type& self, std::int64_t dim,
                           const Type& src, Reduce reduce) noexcept;
+
+/// A plan without its data, however it was made. `size` and `updates` may be unknown.
+struct PlanType {
+  std::int64_t size;
+  std::int64_t updates;
+  bool has_sources;
+};
+
+/// Each gives the `out` that the operator needs. `weights` may be null; an `arg` is int64 of the same shape as `out`.
+TK_API Result plan_aggregate(const PlanType& plan, std::int64_t dim, const Type& src, const Type* weights,
+                             Reduce reduce, bool with_arg = false) noexcept;
+TK_API Result plan_dot(const PlanType& plan, const Type& by_destination, const Type& by_source) noexcept;
+
+/// Checks the arguments of `plan_from_offsets`, and describes the plan. `sources` may be null.
+TK_API Status plan_from_offsets(PlanType& plan, const Type& offsets, const Type* sources) noexcept;
 
 }  // namespace infer
 }  // namespace tk

@@ -15,8 +15,8 @@ struct PlanState;
 struct PlanAccess;
 }  // namespace detail
 
-/// A 1-D index, checked and grouped by destination once, for any number of `plan_reduce` calls from any threads.
-/// It owns all it needs. A new or moved-from plan is empty, and `plan_reduce` refuses it.
+/// A 1-D index, checked and grouped by destination once, for any number of calls from any threads.
+/// It owns all it needs. A new or moved-from plan is empty, and every operator refuses it.
 class Plan {
  public:
   Plan() noexcept = default;
@@ -48,9 +48,37 @@ TK_API Status plan_create(Plan& plan, const ConstTensorView& index, std::int64_t
 TK_API Status plan_create(Plan& plan, const ConstTensorView& index, std::int64_t size, const ConstTensorView& sources,
                           const Options& options = {}) noexcept;
 
+/// Makes `plan` from CSR offsets, without a sort: destination i has the updates from `offsets[i]` to before
+/// `offsets[i + 1]`. The offsets start at 0 and never fall. Memory and errors are as for `plan_create`.
+TK_API Status plan_from_offsets(Plan& plan, const ConstTensorView& offsets, const Options& options = {}) noexcept;
+
+/// The same, where update e reads slice `sources[e]` of `src`. The last offset is the length of `sources`.
+TK_API Status plan_from_offsets(Plan& plan, const ConstTensorView& offsets, const ConstTensorView& sources,
+                                const Options& options = {}) noexcept;
+
 /// `index_reduce` with the plan's index, bit for bit. `self` has the plan's size along `dim`. There, `src` has one
 /// slice per index or, if the plan has sources, any number that holds them all.
 TK_API Status plan_reduce(const Plan& plan, const TensorView& self, std::int64_t dim, const ConstTensorView& src,
                           Reduce reduce, bool include_self, const Options& options = {}) noexcept;
+
+/// `plan_reduce` without a `self`: it never reads `out` and writes all of it, with 0 for a destination that has no
+/// update, or 1 for a product.
+TK_API Status plan_aggregate(const Plan& plan, const TensorView& out, std::int64_t dim, const ConstTensorView& src,
+                             Reduce reduce, const Options& options = {}) noexcept;
+
+/// A floating-point sum or mean of updates times `weights`. These have the dtype and rank of `src`, one slice per
+/// update along `dim`, and on every other axis the extent of `src` or 1.
+TK_API Status plan_aggregate(const Plan& plan, const TensorView& out, std::int64_t dim, const ConstTensorView& src,
+                             const ConstTensorView& weights, Reduce reduce, const Options& options = {}) noexcept;
+
+/// An amax or amin that also writes each winner's position along `dim` of `src` into `arg`, as `scatter_arg_reduce`
+/// does.
+TK_API Status plan_aggregate(const Plan& plan, const TensorView& out, const TensorView& arg, std::int64_t dim,
+                             const ConstTensorView& src, Reduce reduce, const Options& options = {}) noexcept;
+
+/// The gradient of the weights: out[e][h] = the sum over c of by_destination[index[e]][h][c] *
+/// by_source[sources[e]][h][c], shown for rank 3. It is 0 for an update that the plan has dropped.
+TK_API Status plan_dot(const Plan& plan, const TensorView& out, const ConstTensorView& by_destination,
+                       const ConstTensorView& by_source, const Options& options = {}) noexcept;
 
 }  // namespace tk

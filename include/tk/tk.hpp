@@ -7,10 +7,14 @@
 #include <tk/gather.hpp>
 #include <tk/index_copy.hpp>
 #include <tk/index_fill.hpp>
+#include <tk/index_get.hpp>
+#include <tk/index_put.hpp>
 #include <tk/index_reduce.hpp>
 #include <tk/index_select.hpp>
 #include <tk/infer.hpp>
 #include <tk/isa.hpp>
+#include <tk/masked_fill.hpp>
+#include <tk/masked_scatter.hpp>
 #include <tk/plan.hpp>
 #include <tk/scatter.hpp>
 #include <tk/scatter_arg_reduce.hpp>

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #ifndef __SIZEOF_INT128__
 #error "tk needs __int128, which GCC and Clang have for 64-bit targets and for WebAssembly"
@@ -40,6 +41,10 @@ template <class A, class B, class Result>
 [[gnu::always_inline]] static inline void memcpy(void* to, const void* from, std::size_t bytes) {
   __builtin_memcpy(to, from, bytes);
 }
+
+[[gnu::always_inline]] static inline int popcount(std::uint64_t bits) { return __builtin_popcountll(bits); }
+/// `bits` is not 0.
+[[gnu::always_inline]] static inline int countr_zero(std::uint64_t bits) { return __builtin_ctzll(bits); }
 
 /// It never faults.
 [[gnu::always_inline]] static inline void prefetch(const void* address) { __builtin_prefetch(address); }

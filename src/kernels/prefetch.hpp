@@ -35,6 +35,13 @@ constexpr int64_t rows_ahead(int64_t row_bytes) {
   prefetch(row, bytes - 1);
 }
 
+template <int64_t bytes>
+[[gnu::always_inline]] inline void prefetch_row(const std::byte* row) {
+#pragma GCC unroll 8
+  for (int64_t offset = 0; offset < bytes - 1; offset += cache_line) prefetch(row, offset);
+  prefetch(row, bytes - 1);
+}
+
 /// Asks for the first rows, and returns how many.
 [[gnu::noinline]] inline int64_t start_prefetching(const RowSet& rows, int64_t count, int64_t bytes) {
   const int64_t ahead = lesser(rows_ahead(bytes), count);

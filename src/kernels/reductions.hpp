@@ -120,6 +120,12 @@ struct Extreme : Reduction<T> {
     return highest ? update > accumulator : update < accumulator;
   }
 
+  /// The opposite, but false too if either is NaN.
+  template <class V>
+  static auto holds(V accumulator, V update) {
+    return highest ? update <= accumulator : update >= accumulator;
+  }
+
   template <class V>
   static V combine(V accumulator, V update) {
     if constexpr (!xsimd::is_batch<V>::value) {

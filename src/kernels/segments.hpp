@@ -19,6 +19,13 @@ namespace tk::kernels::TK_ISA {
   return rows.data == nullptr ? i : common_key_at(rows, i);
 }
 
+/// How many updates ahead to ask for rows of a size. A segment ends in a branch that cannot be predicted, so the core
+/// never runs far ahead by itself. On Zen 5, 12 KiB on their way were three times as fast as 2 KiB.
+constexpr int64_t updates_ahead(int64_t row_bytes) {
+  constexpr int64_t in_flight = 12 << 10;
+  return row_bytes <= 2 * cache_line ? in_flight / (2 * cache_line) : in_flight / lesser(row_bytes, longest_prefetch);
+}
+
 /// Reduces contiguous elements across the lanes of vectors, which only an associative reduction allows. Returns false
 /// if the order may show after all, in the sign of a zero.
 template <class R>
@@ -94,32 +101,25 @@ class RowReducer {
     };
     values_ = start(op::values);
     weights_ = start(op::weights);
-    ahead_ = rows_ahead(width * int64_t{sizeof(E)}) / 2;
-    std::byte* const self = start(op::target);
-    const int64_t self_stride = block_.destinations.stride[op::target];
+    ahead_ = updates_ahead(width * int64_t{sizeof(E)});
+    self_ = start(op::target);
     const bool contiguous = columns.stride[op::target] == sizeof(E) && columns.stride[op::values] == sizeof(E) &&
                             columns.stride[op::weights] == 0;
     const bool one_piece = width == 1 || (contiguous && width <= widest_piece && (width & (width - 1)) == 0);
-    const int64_t rows_at_once = one_piece ? segments_.bounds[segments_.count] : 16;
+    const int64_t last = segments_.bounds[segments_.count];
+    const int64_t rows_at_once = one_piece ? last : ahead_;
 
-    for (int64_t s = 0; s < segments_.count; ++s) {
-      if (hints_.prefetch_target) {
-        prefetch_row(self + segments_.keys[lesser(s + 4, segments_.count - 1)] * self_stride,
-                     contiguous ? lesser(width * int64_t{sizeof(E)}, longest_prefetch) : 1);
-      }
-      Part part{self + segments_.keys[s] * self_stride, segments_.bounds[s], segments_.bounds[s + 1], 0, 0};
-      for (part.begin = part.first; part.begin < part.last; part.begin = part.end) {
-        part.end = lesser(part.begin + rows_at_once, part.last);
-        int64_t c = 0;
-        if (lanes > 1 && contiguous) {
-          for (; c + widest_piece <= width; c += widest_piece) reduce_piece<widest_piece>(part, c);
-          if (c != width) {
-            cover_tail<(widest_piece + 1) / 2>(
-                c, width, [&](auto piece, int64_t at) TK_INLINE { this->template reduce_piece<piece()>(part, at); });
-          }
-        } else {
-          for (; c < width; ++c) reduce_piece<1>(part, c);
-        }
+    for (Part part{0, segments_.bounds[0], 0}; part.begin < last; part.begin = part.end) {
+      while (segments_.bounds[part.segment + 1] <= part.begin) ++part.segment;
+      part.end = part.begin + lesser(rows_at_once, last - part.begin);
+      int64_t c = 0;
+      if (lanes > 1 && contiguous) {
+        for (; c + widest_piece <= width; c += widest_piece) reduce_piece<widest_piece>(part, c);
+        if (c == width) continue;
+        cover_tail<(widest_piece + 1) / 2>(
+            c, width, [&](auto piece, int64_t at) { this->template reduce_piece<piece()>(part, at); });
+      } else {
+        for (; c < width; ++c) reduce_piece<1>(part, c);
       }
     }
   }
@@ -128,62 +128,82 @@ class RowReducer {
   static constexpr int lanes = lanes_of<R>;
   /// Half of the registers. Integers are too rare to earn that much code.
   static constexpr int widest_piece = lanes * (std::is_floating_point_v<A> && lanes > 1 ? 8 : 1);
+  /// The destination of this many segments ahead is asked for.
+  static constexpr int64_t segments_ahead = 4;
 
-  /// The updates from `begin` to before `end`, of a segment that goes from `first` to before `last`.
+  /// The updates from `begin`, which is in `segment`, to before `end`.
   struct Part {
-    std::byte* self;
-    int64_t first;
-    int64_t last;
+    int64_t segment;
     int64_t begin;
     int64_t end;
   };
 
   template <int piece>
-  [[gnu::always_inline]] void reduce_piece(const Part& part, int64_t column) {
+  [[gnu::noinline, gnu::flatten]] void reduce_piece(const Part part, int64_t column) {
     constexpr int each = lesser(piece, lanes);
     constexpr int vectors = piece / each;
     constexpr int64_t step = each * sizeof(E);
+    constexpr int64_t prefetched = piece == 1 ? 1 : vectors * step;
     using V = Lanes<A, each>;
-    std::byte* const self = part.self + column * block_.columns.stride[op::target];
-    std::byte* const resting = buffer_ + column * int64_t{sizeof(A)};
+    // Copies, which the compiler need not read again after each store.
+    const Segments segments = segments_;
+    const Hints hints = hints_;
+    const int64_t ahead = ahead_;
+    std::byte* const selves = self_ + column * block_.columns.stride[op::target];
     const std::byte* const values = values_ + column * block_.columns.stride[op::values];
+    const std::byte* const weights = weights_ + column * block_.columns.stride[op::weights];
+    const int64_t self_stride = block_.destinations.stride[op::target];
     const int64_t value_stride = block_.updates.stride[op::values];
+    const int64_t weight_stride = block_.updates.stride[op::weights];
+    std::byte* const resting = buffer_ + column * int64_t{sizeof(A)};
+
     V accumulators[vectors];
     const auto for_each_vector = [&](auto body) TK_INLINE {
 #pragma GCC unroll 8
       for (int v = 0; v < vectors; ++v) body(accumulators[v], v);
     };
-
-    if (part.begin != part.first) {
-      for_each_vector([&](V& sum, int v) { sum = load_widened<A, A, each>(resting + v * each * sizeof(A)); });
-    } else if (rule_.include_self) {
-      for_each_vector([&](V& sum, int v) { sum = load_widened<E, A, each>(self + v * step); });
-    } else {
-      for_each_vector([&](V& sum, int /*v*/) { sum = V(R::identity); });
-    }
-    for (int64_t i = part.begin; i < part.end; ++i) {
-      const std::byte* const row = values + row_of(segments_.sources, i) * value_stride;
-      if (hints_.prefetch_values) {
-        const int64_t later = row_of(segments_.sources, lesser(i + ahead_, segments_.last_update));
-        prefetch_row(values + later * value_stride, piece == 1 ? 1 : vectors * step);
+    for (int64_t s = part.segment, i = part.begin; i < part.end; ++s) {
+      const int64_t first = segments.bounds[s];
+      const int64_t last = segments.bounds[s + 1];
+      std::byte* const self = selves + segments.keys[s] * self_stride;
+      if (hints.prefetch_target)
+        prefetch_row<prefetched>(selves + segments.keys[lesser(s + segments_ahead, segments.count - 1)] * self_stride);
+      if (i != first) {
+        for_each_vector([&](V& sum, int v) { sum = load_widened<A, A, each>(resting + v * each * sizeof(A)); });
+      } else if (rule_.include_self) {
+        for_each_vector([&](V& sum, int v) { sum = load_widened<E, A, each>(self + v * step); });
+      } else {
+        for_each_vector([&](V& sum, int /*v*/) { sum = V(R::identity); });
       }
-      if constexpr (R::takes_weights) {
-        if (weights_ != nullptr) {
-          const V weight(load_widened<E, A>(weights_ + column * block_.columns.stride[op::weights] +
-                                            row_of(segments_.positions, i) * block_.updates.stride[op::weights]));
+
+      // Calls body(the update's values, the later update whose values have been asked for).
+      const auto for_each_update = [&](auto body) TK_INLINE {
+        for (const int64_t end = lesser(last, part.end); i < end; ++i) {
+          const int64_t later = lesser(i + ahead, segments.last_update);
+          if (hints.prefetch_values) prefetch_row<prefetched>(values + row_of(segments.sources, later) * value_stride);
+          body(values + row_of(segments.sources, i) * value_stride, later);
+        }
+      };
+      if (!R::takes_weights || weights == nullptr) {
+        for_each_update([&](const std::byte* row, int64_t /*later*/) {
+          for_each_vector([&](V& sum, int v) { sum = R::combine(sum, load_widened<E, A, each>(row + v * step)); });
+        });
+      } else if constexpr (R::takes_weights) {
+        for_each_update([&](const std::byte* row, int64_t later) {
+          if (segments.positions.data != nullptr)
+            prefetch(weights, common_key_at(segments.positions, later), weight_stride);
+          const V weight(load_widened<E, A>(weights + row_of(segments.positions, i) * weight_stride));
           for_each_vector(
               [&](V& sum, int v) { sum = R::combine(sum, weight * load_widened<E, A, each>(row + v * step)); });
-          continue;
-        }
+        });
       }
-      for_each_vector([&](V& sum, int v) { sum = R::combine(sum, load_widened<E, A, each>(row + v * step)); });
-    }
-    if (part.end != part.last) {
-      for_each_vector([&](V& sum, int v) { store_narrowed<A, each>(resting + v * each * sizeof(A), sum); });
-    } else {
-      for_each_vector([&](V& sum, int v) {
-        store_narrowed<E, each>(self + v * step, result_of<R>(sum, part.last - part.first, rule_));
-      });
+
+      if (i != last) {
+        for_each_vector([&](V& sum, int v) { store_narrowed<A, each>(resting + v * each * sizeof(A), sum); });
+      } else {
+        for_each_vector(
+            [&](V& sum, int v) { store_narrowed<E, each>(self + v * step, result_of<R>(sum, last - first, rule_)); });
+      }
     }
   }
 
@@ -191,6 +211,7 @@ class RowReducer {
   const Segments segments_;
   const Rule rule_;
   const Hints hints_;
+  std::byte* self_ = nullptr;
   const std::byte* values_ = nullptr;
   const std::byte* weights_ = nullptr;
   int64_t ahead_ = 0;
@@ -198,7 +219,7 @@ class RowReducer {
 };
 
 template <class R>
-[[gnu::flatten]] void reduce_row_segments(const Block& block, const Segments& segments, Rule rule, const Hints& hints) {
+void reduce_row_segments(const Block& block, const Segments& segments, Rule rule, const Hints& hints) {
   RowReducer<R> reducer(block, segments, rule, hints);
   for (int64_t plane = 0; plane < block.planes.extent; ++plane) {
     for (int64_t c = 0; c < block.columns.extent; c += reducer.most_columns)

@@ -67,6 +67,24 @@ struct MoveKernels {
 };
 TK_DECLARE_TABLE(MoveKernels, move_kernels)
 
+/// These go through the updates and columns of one plane, in order. The target is `self`, and the index is the mask.
+struct MaskKernels {
+  /// How many elements are marked.
+  int64_t (*count)(const Block& block);
+  /// The marked elements become the first of the values.
+  void (*fill[width_count])(const Block& block);
+  /// They become the elements of a line, from number `first` on. Returns how many they are.
+  int64_t (*expand[width_count])(const Block& block, const std::byte* line, int64_t stride, int64_t first);
+};
+TK_DECLARE_TABLE(MaskKernels, mask_kernels)
+
+/// For float16, bfloat16, float32 and float64. Each has `reduce_segments` alone, which here writes the weights: for
+/// each update and plane, the product of the target's columns and the values'.
+struct DotKernels {
+  Kernel of[4];
+};
+TK_DECLARE_TABLE(DotKernels, dot_kernels)
+
 struct Survey {
   bool in_range = true;
   bool sorted = true;  ///< rising, and none negative; it means nothing unless they are in range

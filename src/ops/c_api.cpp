@@ -9,6 +9,7 @@
 #include <tk/tk.hpp>
 
 #include "ops/checks.hpp"
+#include "ops/inline_vector.hpp"
 #include "ops/plan.hpp"
 #include "ops/value.hpp"
 
@@ -87,6 +88,36 @@ tk_status call(const char* op, const tk_options* c_options, const DLTensor* c_va
   });
 }
 
+/// Runs body(options, indices).
+template <class Body>
+tk_status call(const char* op, const tk_options* c_options, const DLTensor* c_indices, int32_t count, Body body) {
+  return call(op, c_options, [&](const tk::Options& options) {
+    Status status;
+    if (!Checks(op, status).index_count(c_indices, count)) return status;
+    tk::ops::InlineVector<tk::ConstTensorView, tk::max_rank> indices;
+    for (int32_t i = 0; i < count; ++i) indices.emplace_back(tk::view(c_indices[i]));
+    return body(options, tk::List<tk::ConstTensorView>(indices.begin(), static_cast<std::size_t>(count)));
+  });
+}
+
+/// Runs make(plan, options), and hands the plan over if that succeeds.
+template <class Make>
+tk_status make_plan(const char* op, tk_plan** plan, const tk_options* c_options, Make make) {
+  return call(op, c_options, [&](const tk::Options& options) {
+    Status status;
+    if (plan == nullptr) {
+      Checks(op, status).fail(StatusCode::invalid_argument, "plan is null");
+      return status;
+    }
+    tk::Plan made;
+    status = make(made, options);
+    if (status.ok()) *plan = reinterpret_cast<tk_plan*>(std::exchange(PlanAccess::state(made), nullptr));
+    return status;
+  });
+}
+
+const PlanState* state_of(const tk_plan* plan) { return reinterpret_cast<const PlanState*>(plan); }
+
 }  // namespace
 
 tk_status tk_fill(const DLTensor* self, const DLTensor* value, const tk_options* options) {
@@ -155,6 +186,36 @@ tk_status tk_scatter_nd_reduce(const DLTensor* self, const DLTensor* indices, co
   });
 }
 
+tk_status tk_index_put(const DLTensor* self, int64_t dim, const DLTensor* indices, int32_t count,
+                       const DLTensor* values, const tk_options* options) {
+  return call("index_put", options, indices, count,
+              [&](auto& o, auto list) { return tk::index_put(view(self), dim, list, view(values), o); });
+}
+
+tk_status tk_index_put_reduce(const DLTensor* self, int64_t dim, const DLTensor* indices, int32_t count,
+                              const DLTensor* values, int32_t reduce, bool include_self, const tk_options* options) {
+  return call("index_put_reduce", options, indices, count, [&](auto& o, auto list) {
+    return tk::index_put_reduce(view(self), dim, list, view(values), tk::Reduce{reduce}, include_self, o);
+  });
+}
+
+tk_status tk_index_get(const DLTensor* out, const DLTensor* input, int64_t dim, const DLTensor* indices, int32_t count,
+                       const tk_options* options) {
+  return call("index_get", options, indices, count,
+              [&](auto& o, auto list) { return tk::index_get(view(out), view(input), dim, list, o); });
+}
+
+tk_status tk_masked_fill(const DLTensor* self, const DLTensor* mask, const DLTensor* value, const tk_options* options) {
+  return call("masked_fill", options, value,
+              [&](auto& o, const tk::Scalar& v) { return tk::masked_fill(view(self), view(mask), v, o); });
+}
+
+tk_status tk_masked_scatter(const DLTensor* self, const DLTensor* mask, const DLTensor* src,
+                            const tk_options* options) {
+  return call("masked_scatter", options,
+              [&](auto& o) { return tk::masked_scatter(view(self), view(mask), view(src), o); });
+}
+
 tk_status tk_gather(const DLTensor* out, const DLTensor* input, int64_t dim, const DLTensor* index,
                     const tk_options* options) {
   return call("gather", options, [&](auto& o) { return tk::gather(view(out), view(input), dim, view(index), o); });
@@ -168,22 +229,41 @@ tk_status tk_index_select(const DLTensor* out, const DLTensor* input, int64_t di
 
 tk_status tk_plan_create(tk_plan** plan, const DLTensor* index, int64_t size, const DLTensor* sources,
                          const tk_options* options) {
-  return call("plan_create", options, [&](auto& o) {
-    if (plan == nullptr) return Status(StatusCode::invalid_argument, "plan_create: plan is null");
-    tk::Plan made;
-    Status status = sources != nullptr ? tk::plan_create(made, view(index), size, view(sources), o)
-                                       : tk::plan_create(made, view(index), size, o);
-    if (status.ok()) *plan = reinterpret_cast<tk_plan*>(std::exchange(PlanAccess::state(made), nullptr));
-    return status;
+  return make_plan("plan_create", plan, options, [&](tk::Plan& made, auto& o) {
+    return sources != nullptr ? tk::plan_create(made, view(index), size, view(sources), o)
+                              : tk::plan_create(made, view(index), size, o);
+  });
+}
+
+tk_status tk_plan_from_offsets(tk_plan** plan, const DLTensor* offsets, const DLTensor* sources,
+                               const tk_options* options) {
+  return make_plan("plan_from_offsets", plan, options, [&](tk::Plan& made, auto& o) {
+    return sources != nullptr ? tk::plan_from_offsets(made, view(offsets), view(sources), o)
+                              : tk::plan_from_offsets(made, view(offsets), o);
   });
 }
 
 tk_status tk_plan_reduce(const tk_plan* plan, const DLTensor* self, int64_t dim, const DLTensor* src, int32_t reduce,
                          bool include_self, const tk_options* options) {
   return call("plan_reduce", options, [&](auto& o) {
-    return plan_reduce(reinterpret_cast<const PlanState*>(plan), view(self), dim, view(src), tk::Reduce{reduce},
-                       include_self, o);
+    return plan_reduce(state_of(plan), view(self), dim, view(src), tk::Reduce{reduce}, include_self, o);
   });
+}
+
+tk_status tk_plan_aggregate(const tk_plan* plan, const DLTensor* out, const DLTensor* arg, int64_t dim,
+                            const DLTensor* src, const DLTensor* weights, int32_t reduce, const tk_options* options) {
+  return call("plan_aggregate", options, [&](auto& o) {
+    const tk::TensorView arg_view = view(arg);
+    const tk::TensorView weights_view = view(weights);
+    return plan_aggregate(state_of(plan), view(out), arg != nullptr ? &arg_view : nullptr, dim, view(src),
+                          weights != nullptr ? &weights_view : nullptr, tk::Reduce{reduce}, o);
+  });
+}
+
+tk_status tk_plan_dot(const tk_plan* plan, const DLTensor* out, const DLTensor* by_destination,
+                      const DLTensor* by_source, const tk_options* options) {
+  return call("plan_dot", options,
+              [&](auto& o) { return plan_dot(state_of(plan), view(out), view(by_destination), view(by_source), o); });
 }
 
 void tk_plan_destroy(tk_plan* plan) {

@@ -156,6 +156,20 @@ bool Checks::strides_keep_apart(const Tensor& tensor) const {
                                              Text(tensor.shape).c_str(), Text(tensor.view.strides()).c_str());
 }
 
+bool Checks::arg(Tensor& arg, const Tensor& self) const {
+  return tensor(arg) &&
+         (arg.dtype == DType::int64 || fail(dtype_mismatch, "arg must be int64, not %s", name_of(arg.dtype))) &&
+         has_shape(arg, self.shape) && no_overlap(arg) &&
+         (!arg.span.meets(self.span) || fail(overlap, "arg may overlap %s: their address ranges meet", self.name));
+}
+
+bool Checks::index_count(const void* indices, int64_t count) const {
+  if (count < 1) return fail(invalid_argument, "indices must hold at least 1 tensor, not %" PRId64, count);
+  if (count > max_rank)
+    return fail(shape_mismatch, "indices has %" PRId64 " tensors for %d axes at most", count, max_rank);
+  return indices != nullptr || fail(invalid_argument, "indices is null");
+}
+
 bool Checks::vector(const Argument& index) const {
   return index.rank() == 1 ||
          fail(shape_mismatch, "%s must have rank 0 or 1, not the shape %s", index.name, Text(index.shape).c_str());

@@ -131,14 +131,18 @@ class Checks {
                 self.shape.size());
   }
   [[nodiscard]] bool index_dtype(const Argument& index) const {
-    return index.dtype == DType::int32 || index.dtype == DType::int64 ||
-           fail(StatusCode::dtype_mismatch, "%s must be int32 or int64, not %s", index.name, name_of(index.dtype));
+    return (index.dtype >= DType::int8 && index.dtype <= DType::uint64) ||
+           fail(StatusCode::dtype_mismatch, "%s must be an integer, not %s", index.name, name_of(index.dtype));
   }
   [[nodiscard]] bool same_dtype(const Argument& argument, const Argument& model) const {
     return argument.dtype == model.dtype || fail(StatusCode::dtype_mismatch, "%s is %s but %s is %s", argument.name,
                                                  name_of(argument.dtype), model.name, name_of(model.dtype));
   }
   [[nodiscard]] bool reduction(const Argument& self, Reduce reduce, bool with_arg = false) const;
+  /// The positions of the winners in `self`, as an output of its own.
+  [[nodiscard]] bool arg(Tensor& arg, const Tensor& self) const;
+  /// An array of index tensors, before any of them is read.
+  [[nodiscard]] bool index_count(const void* indices, int64_t count) const;
 
   [[nodiscard]] bool vector(const Argument& index) const;
   [[nodiscard]] bool has_shape(const Argument& argument, const Dims& shape) const;

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "dispatch/dispatch.hpp"
 #include "ops/call.hpp"
 
 namespace tk::ops {
@@ -13,6 +14,7 @@ struct Reduction {
   Reduce reduce;
   decltype(&Checks::reduction) check = &Checks::reduction;
   decltype(&Call::set_reduction) set = &Call::set_reduction;
+  decltype(&dispatch::reducer) kernel = &dispatch::reducer;
 };
 
 /// What sets apart operators that index in the same way: a `src` or a `value`, and a reduction or none.

@@ -8,7 +8,8 @@ namespace tk::ops {
 /// Every element indexes `axis`, of `size`. Always false.
 bool fail_for_index(const Checks& check, const Tensor& index, IndexPolicy policy, int axis, int64_t size);
 
-/// Element c of each tuple along the last axis indexes axis c of `self`. Always false.
-bool fail_for_coordinate(const Checks& check, const Tensor& indices, IndexPolicy policy, const Argument& self);
+/// For the element of `index` at `position`, which reads as the key `value`. Always false.
+bool fail_for_element(const Checks& check, const Tensor& index, const Dims& position, int64_t value, int axis,
+                      int64_t size);
 
 }  // namespace tk::ops

@@ -25,41 +25,18 @@ using detail::PlanState;
 
 namespace {
 
-constexpr int64_t header_bytes = passes::round_up(sizeof(PlanState), kernels::cache_line);
-
 bool check_create(const Checks& check, const Argument& index, int64_t size, const Argument* sources) {
   return check.index_dtype(index) && check.vector(index) &&
          (size >= 0 || check.fail(StatusCode::invalid_argument, "size = %" PRId64 " is negative", size)) &&
          (sources == nullptr || (check.index_dtype(*sources) && check.has_shape(*sources, index.shape)));
 }
 
-/// With sources, `slices` is the least that `src` must have.
-bool check_reduce(const Checks& check, int64_t size, int64_t slices, bool has_sources, const Argument& self,
-                  int64_t dim, const Argument& src, Reduce reduce, int& axis) {
-  if (!(check.dim(self, dim, axis) && check.same_dtype(src, self) && check.reduction(self, reduce) &&
-        check.has_shape(self, with_extent(self, axis, size)) &&
-        check.has_shape(src, with_extent(self, axis, has_sources ? unknown_extent : slices)))) {
-    return false;
-  }
-  return src.extent(axis) == unknown_extent || src.extent(axis) >= slices ||
-         check.fail(StatusCode::shape_mismatch,
-                    "src has %" PRId64 " slices along dim %d, and the plan's sources need %" PRId64, src.extent(axis),
-                    axis, slices);
-}
-
-/// Gives one more than the highest source.
-bool check_sources(const Checks& check, const Tensor& sources, int64_t& slices) {
-  const kernels::Keys keys = keys_of(sources);
-  slices = 0;
-  for (int64_t e = 0; e < sources.extent(0); ++e) {
-    const int64_t source = key_at(keys, e);
-    if (source < 0 || source == std::numeric_limits<int64_t>::max()) {
-      return check.fail(StatusCode::index_out_of_range,
-                        "sources[%" PRId64 "] = %" PRId64 " is out of range for any src", e, source);
-    }
-    slices = std::max(slices, source + 1);
-  }
-  return true;
+bool check_reduce(const Checks& check, const PlanShape& plan, const Argument& self, int64_t dim, const Argument& src,
+                  Reduce reduce, int& axis) {
+  return check.dim(self, dim, axis) && check.same_dtype(src, self) && check.reduction(self, reduce) &&
+         check.has_shape(self, with_extent(self, axis, plan.size)) &&
+         check.has_shape(src, with_extent(self, axis, plan.has_sources ? unknown_extent : plan.updates)) &&
+         plan.is_fed_by(check, src, axis);
 }
 
 void create(const Checks& check, Plan& plan, const Tensor& index, int64_t size, const Tensor* sources,
@@ -73,7 +50,7 @@ void create(const Checks& check, Plan& plan, const Tensor& index, int64_t size, 
     const bool narrow = sources == nullptr || sources->element_bytes < 4 || sources->dtype == DType::int32;
     const int64_t most_slices = narrow ? int64_t{1} << 31 : std::numeric_limits<int64_t>::max();
     const passes::Keeper keeper(count, size, most_slices, sources != nullptr);
-    return context.scratch.foresee(header_bytes + keeper.bytes() + kernels::cache_line);
+    return context.scratch.foresee(most_plan_bytes(keeper.bytes()));
   }
   int64_t slices = count;
   if (sources != nullptr && !check_sources(check, *sources, slices)) return;
@@ -89,19 +66,11 @@ void create(const Checks& check, Plan& plan, const Tensor& index, int64_t size, 
   }
 
   const passes::Keeper keeper(count, size, slices, sources != nullptr);
-  const Allocator allocator = runtime::allocator_or_default(options.allocator);
-  const auto bytes = static_cast<std::size_t>(header_bytes + keeper.bytes());
-  auto* const block = static_cast<std::byte*>(runtime::allocate_block(allocator, header_bytes + keeper.bytes()));
-  if (block == nullptr) {
-    fail_for_memory(check, header_bytes + keeper.bytes());
-    return;
-  }
+  PlanState* const state = allocate_plan(check, plan, options, keeper.bytes());
+  if (state == nullptr) return;
   const passes::Kept kept =
-      keeper.keep(keys, sorted, sources != nullptr ? keys_of(*sources) : Keys{}, block + header_bytes, context.threads);
-  Plan made;
-  PlanAccess::state(made) =
-      new (block) PlanState{allocator, bytes, size, kept.groups, kept.index, slices, sources != nullptr};
-  plan = std::move(made);
+      keeper.keep(keys, sorted, sources != nullptr ? keys_of(*sources) : Keys{}, arrays_of(*state), context.threads);
+  *state = {state->allocator, state->block_bytes, size, count, kept.groups, kept.index, slices, sources != nullptr};
 }
 
 /// Copies the slices of `src` that the updates read to scratch, in their order, and makes them the call's values.
@@ -151,6 +120,65 @@ Status run_create(Plan& plan, const ConstTensorView& index_view, int64_t size, T
 
 }  // namespace
 
+PlanState* ops::allocate_plan(const Checks& check, Plan& plan, const Options& options, int64_t bytes) {
+  const Allocator allocator = runtime::allocator_or_default(options.allocator);
+  const int64_t total = plan_header_bytes + bytes;
+  void* const block = runtime::allocate_block(allocator, total);
+  if (block == nullptr) {
+    fail_for_memory(check, total);
+    return nullptr;
+  }
+  plan = Plan();
+  return PlanAccess::state(plan) = new (block) PlanState{allocator, static_cast<std::size_t>(total)};
+}
+
+bool ops::check_sources(const Checks& check, const Tensor& sources, int64_t& slices) {
+  const Keys keys = keys_of(sources, std::numeric_limits<int64_t>::max());
+  const int64_t count = sources.extent(0);
+  // Most often all of them fit 31 bits, of which even SSE2 finds the highest with vectors.
+  int64_t any_bits = 0;
+  std::int32_t highest = -1;
+  visit_keys(keys, count, [&](int64_t /*e*/, int64_t source) {
+    any_bits |= source;
+    highest = std::max(highest, static_cast<std::int32_t>(source));
+  });
+  slices = int64_t{highest} + 1;
+  for (int64_t e = 0; e < count && !kernels::in_range(any_bits, int64_t{1} << 31); ++e) {
+    const int64_t source = key_at(keys, e);
+    if (!kernels::in_range(source, keys.size)) {
+      const auto bits = static_cast<std::uint64_t>(source);
+      const bool negative = source < 0 && !is_unsigned(sources.dtype);
+      return check.fail(StatusCode::index_out_of_range,
+                        "sources[%" PRId64 "] = %s%" PRIu64 " is out of range for any src", e, negative ? "-" : "",
+                        negative ? 0 - bits : bits);
+    }
+    slices = std::max(slices, source + 1);
+  }
+  return true;
+}
+
+bool PlanShape::read(const Checks& check, const PlanState* plan) {
+  if (plan == nullptr) return check.fail(StatusCode::invalid_argument, "the plan is empty");
+  *this = {{plan->size, plan->updates, plan->has_sources}, plan->slices};
+  return true;
+}
+
+bool PlanShape::read(const Checks& check, const infer::PlanType& plan) {
+  *this = {plan};
+  const auto valid = [](int64_t extent) { return extent >= 0 || extent == unknown_extent; };
+  return (valid(size) && valid(updates)) ||
+         check.fail(StatusCode::invalid_argument, "the plan has size = %" PRId64 " and updates = %" PRId64, size,
+                    updates);
+}
+
+bool PlanShape::is_fed_by(const Checks& check, const Argument& src, int axis) const {
+  const int64_t slices = src.extent(axis);
+  return (has_sources ? slices == unknown_extent || slices >= least_slices : may_equal(slices, updates)) ||
+         check.fail(StatusCode::shape_mismatch,
+                    "%s has %" PRId64 " slices along dim %d, and the plan's %s need %" PRId64, src.name, slices, axis,
+                    has_sources ? "sources" : "updates", has_sources ? least_slices : updates);
+}
+
 Plan::~Plan() {
   if (state_ == nullptr) return;
   const Allocator allocator = state_->allocator;
@@ -172,16 +200,12 @@ Status detail::plan_reduce(const PlanState* plan, const TensorView& self_view, i
                            const Options& options) noexcept {
   Status status;
   const Checks check("plan_reduce", status);
-  if (plan == nullptr) {
-    check.fail(StatusCode::invalid_argument, "the plan is empty");
-    return status;
-  }
   Tensor self("self", self_view);
   Tensor src("src", src_view);
   int axis = 0;
-  if (!(check.options(options) && check.tensor(self) && check.tensor(src) &&
-        check_reduce(check, plan->size, plan->slices, plan->has_sources, self, dim, src, reduce, axis) &&
-        plan->slices != 0 && check.no_overlap(self))) {
+  PlanShape shape{};
+  if (!(shape.read(check, plan) && check.options(options) && check.tensor(self) && check.tensor(src) &&
+        check_reduce(check, shape, self, dim, src, reduce, axis) && plan->slices != 0 && check.no_overlap(self))) {
     return status;
   }
   passes::Groups groups = plan->groups;
@@ -223,8 +247,7 @@ infer::Result infer::plan_reduce(const Type& index_type, int64_t size, const Typ
   int axis = 0;
   if (check.type(index) && check.type(sources) && check.type({"self", self}) && check.type({"src", src}) &&
       check_create(check, index, size == unknown_extent ? 0 : size, &sources) &&
-      check_reduce(check, size, has_sources ? 0 : index.extent(0), has_sources, {"self", self}, dim, {"src", src},
-                   reduce, axis)) {
+      check_reduce(check, {{size, index.extent(0), has_sources}}, {"self", self}, dim, {"src", src}, reduce, axis)) {
     describe_result(result, check, self.dtype, self.shape);
   }
   return result;

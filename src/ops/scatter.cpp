@@ -21,15 +21,6 @@ bool check_scatter(const Checks& check, const Form<Source>& form, const Argument
           (check.fits_in(index, self, axis) && (form.src == nullptr || check.fits_in(index, *form.src))));
 }
 
-bool check_arg(const Checks& check, Tensor& arg, const Tensor& self) {
-  return check.tensor(arg) &&
-         (arg.dtype == DType::int64 ||
-          check.fail(StatusCode::dtype_mismatch, "arg must be int64, not %s", name_of(arg.dtype))) &&
-         check.has_shape(arg, self.shape) && check.no_overlap(arg) &&
-         (!arg.span.meets(self.span) ||
-          check.fail(StatusCode::overlap, "arg may overlap self: their address ranges meet"));
-}
-
 Status run(const Form<Tensor>& form, const TensorView& self_view, int64_t dim, const ConstTensorView& index_view,
            const Options& options, bool include_self = false, Tensor* arg = nullptr) {
   Status status;
@@ -39,7 +30,7 @@ Status run(const Form<Tensor>& form, const TensorView& self_view, int64_t dim, c
   int axis = 0;
   Value value;
   if (!(form.well_formed(check, options, self, index) && check_scatter(check, form, self, dim, index, axis, value) &&
-        (arg == nullptr || check_arg(check, *arg, self)))) {
+        (arg == nullptr || check.arg(*arg, self)))) {
     return status;
   }
   if (index.empty()) {

@@ -42,8 +42,8 @@ bool with_type(DType dtype, Visit visit) {
     case DType::float64:    return visit(double{});
     case DType::complex64:  return visit(std::complex<float>{});
     case DType::complex128: return visit(std::complex<double>{});
+    default:                return false;
   }  // clang-format on
-  return false;
 }
 
 /// Any value, exactly, as an int64, a uint64, a double or a complex double.
@@ -146,6 +146,10 @@ template <class From>
 bool convert_other(const Checks& check, const Scalar& value, DType dtype, Value& converted) {
   if (size_of(value.dtype()) == 0) {
     return check.fail(StatusCode::unsupported, "value has the unknown dtype %d", static_cast<int>(value.dtype()));
+  }
+  if (detail::is_float8(value.dtype()) || detail::is_float8(dtype)) {
+    return check.fail(StatusCode::unsupported, "value is %s, which tk does not convert to %s", name_of(value.dtype()),
+                      name_of(dtype));
   }
   const runtime::DefaultFloatMode mode;
   return with_type(value.dtype(),

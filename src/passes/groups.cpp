@@ -74,8 +74,8 @@ void take_runs(const Keys keys, int64_t end, Batch& into) {
 }
 
 /// Of a move's group, the last update alone counts.
-[[gnu::noinline]] void move_last_rows(const kernels::Kernel& kernel, const Block& tile, const Groups& groups, const Batch& segments,
-                    const kernels::Hints& hints) {
+[[gnu::noinline]] void move_last_rows(const kernels::Kernel& kernel, const Block& tile, const Groups& groups,
+                                      const Batch& segments, const kernels::Hints& hints) {
   int64_t targets[batch];
   int64_t values[batch];
   for (int64_t s = 0; s < segments.count; ++s) {
@@ -97,17 +97,22 @@ void take_runs(const Keys keys, int64_t end, Batch& into) {
 
 void fill_destinations(const Problem& problem, const Block& tile, Range keys) {
   if (keys.size() == 0) return;
-  const auto target_alone = [](const Axis& axis) { return Axis{axis.extent, {axis.stride[op::target]}}; };
-  Block fill{{tile.data[op::target], nullptr, const_cast<std::byte*>(problem.empty_value)},
-             target_alone(tile.planes),
-             target_alone(tile.destinations),
-             target_alone(tile.columns),
-             unit_axis,
-             {},
-             0,
-             0};
-  narrow(fill, &Block::updates, keys);
-  dispatch::copy_kernels().copy[dispatch::width_number(problem.element_bytes())](fill, {});
+  const auto fill = [&](op::Operand operand, const void* element, int64_t element_bytes) {
+    const auto alone = [&](const Axis& axis) { return Axis{axis.extent, {axis.stride[operand]}}; };
+    Block block{{tile.data[operand], nullptr, static_cast<std::byte*>(const_cast<void*>(element))},
+                alone(tile.planes),
+                alone(tile.destinations),
+                alone(tile.columns),
+                unit_axis,
+                {},
+                0,
+                0};
+    narrow(block, &Block::updates, keys);
+    dispatch::copy_kernels().copy[dispatch::width_number(element_bytes)](block, {});
+  };
+  fill(op::target, problem.empty_value, problem.element_bytes());
+  constexpr int64_t no_winner = -1;
+  if (problem.kernel->has_arg) fill(op::arg, &no_winner, sizeof(no_winner));
 }
 
 }  // namespace

@@ -32,7 +32,8 @@ struct Problem {
   bool has_constant = false;
   /// A plan's updates by destination, or null. With them the index may be null.
   const Groups* groups = nullptr;
-  /// If not null, the element that destinations without any update get. It needs `groups` that are not empty.
+  /// If not null, the element that destinations without any update get, with an `arg` of -1. It needs `groups` that are
+  /// not empty.
   const std::byte* empty_value = nullptr;
   /// All the elements of `arg`, with its strides as the target's. They become -1 once the call can fail no more.
   const Axes* whole_arg = nullptr;

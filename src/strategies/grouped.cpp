@@ -98,7 +98,7 @@ Decision propose(const Request& request, int64_t tasks) {
 }
 
 bool run(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* /*scratch*/) {
-  clear_arg(problem, threads);
+  if (problem.empty_value == nullptr) clear_arg(problem, threads);  // or else every destination is written anyway
   run_segments(problem, *problem.groups, decision, threads);
   return true;
 }

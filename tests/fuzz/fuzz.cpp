@@ -6,6 +6,7 @@
 
 #include "support/checks.hpp"
 #include "support/generate.hpp"
+#include "support/reference.hpp"
 #include "support/tuning.hpp"
 
 namespace tk::test {
@@ -29,7 +30,10 @@ std::string faults_of(Random random) {
   tuning.tasks = random.pick({0, 1, 2, 3, 7, 16});
   const Op op = random.pick(all_ops);
   Call call = random_call(op, random.pick({2, 10, 60, 256, 400, 700, 1200, 2500}), random);
-  if (takes_dim(op) && random.one_in(4)) overwrite_index(call, random);
+  if (takes_index(op) && !takes_tuples(op) && random.one_in(4)) overwrite_index(call, random);
+  // What was written may not fit a narrow dtype.
+  if (call.policy == IndexPolicy::trusted && reference::check(call) != StatusCode::ok)
+    call.policy = IndexPolicy::strict;
   if (spoiled) spoil(call, random);
   const Trial trial(call);
   TestExecutor executor(TestExecutor::Kind::shuffled, 16);

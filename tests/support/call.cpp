@@ -3,6 +3,8 @@
 #include <tk/c_api.h>
 #include <tk/tk.hpp>
 
+#include "ops/inline_vector.hpp"
+
 namespace tk::test {
 namespace {
 
@@ -14,6 +16,43 @@ AnyOptions for_making_plan(AnyOptions options, const Host& host) {
   options.allocator = nullptr;
   options.scratch_query = nullptr;
   return options;
+}
+
+/// What `convert` makes of each index tensor.
+template <class Convert>
+auto convert_indices(const Call& call, Convert convert) {
+  std::vector converted = {convert(call.index)};
+  for (const Tensor& index : call.more_indices) converted.push_back(convert(index));
+  return converted;
+}
+
+/// They lie in neither the heap nor the stack, where a test would count them as the library's.
+List<ConstTensorView> views_of_indices(const Call& call) {
+  thread_local std::optional<ops::InlineVector<ConstTensorView, max_rank + 1>> views;
+  views.emplace().emplace_back(call.index.view());
+  for (const Tensor& index : call.more_indices) views->emplace_back(index.view());
+  return {views->begin(), static_cast<std::size_t>(views->size())};
+}
+
+[[gnu::noinline]] Status make_plan(Plan& plan, const Call& call, const Options& options) {
+  const TensorView index = call.index.view();
+  if (call.from_offsets) {
+    return call.sources ? plan_from_offsets(plan, index, call.sources->view(), options)
+                        : plan_from_offsets(plan, index, options);
+  }
+  return call.sources ? plan_create(plan, index, call.plan_size, call.sources->view(), options)
+                      : plan_create(plan, index, call.plan_size, options);
+}
+
+[[gnu::noinline]] Status use_plan(const Plan& plan, const Call& call, const Options& options) {
+  const TensorView self = call.self.view();
+  const TensorView src = call.src.view();
+  if (call.op == Op::plan_reduce)
+    return plan_reduce(plan, self, call.dim, src, call.reduce, call.include_self, options);
+  if (call.op == Op::plan_dot) return plan_dot(plan, self, call.by_destination.view(), src, options);
+  if (call.with_arg) return plan_aggregate(plan, self, call.arg.view(), call.dim, src, call.reduce, options);
+  if (call.weights) return plan_aggregate(plan, self, call.dim, src, call.weights->view(), call.reduce, options);
+  return plan_aggregate(plan, self, call.dim, src, call.reduce, options);
 }
 
 Status run_cpp(const Call& call, const Host& host) {
@@ -49,14 +88,51 @@ Status run_cpp(const Call& call, const Host& host) {
       return gather(self, src, call.dim, index, options);
     case Op::index_select:
       return index_select(self, src, call.dim, index, options);
+    case Op::index_put:
+      return index_put(self, call.dim, views_of_indices(call), src, options);
+    case Op::index_put_reduce:
+      return index_put_reduce(self, call.dim, views_of_indices(call), src, call.reduce, call.include_self, options);
+    case Op::index_get:
+      return index_get(self, src, call.dim, views_of_indices(call), options);
+    case Op::masked_fill:
+      return masked_fill(self, call.mask.view(), value_of(call), options);
+    case Op::masked_scatter:
+      return masked_scatter(self, call.mask.view(), src, options);
     case Op::plan_reduce:
+    case Op::plan_aggregate:
+    case Op::plan_dot:
       break;
   }
   Plan plan;
-  const Options making = for_making_plan(options, host);
-  const Status created = call.sources ? plan_create(plan, index, call.plan_size, call.sources->view(), making)
-                                      : plan_create(plan, index, call.plan_size, making);
-  return created.ok() ? plan_reduce(plan, self, call.dim, src, call.reduce, call.include_self, options) : created;
+  const Status made = make_plan(plan, call, for_making_plan(options, host));
+  return made.ok() ? use_plan(plan, call, options) : made;
+}
+
+tk_status run_c_plan(const Call& call, const tk_options& making, const tk_options& options) {
+  const DLTensor index = to_dlpack(call.index);
+  const DLTensor given_sources = call.sources ? to_dlpack(*call.sources) : DLTensor{};
+  const DLTensor* const sources = call.sources ? &given_sources : nullptr;
+  tk_plan* plan = nullptr;
+  tk_status status = call.from_offsets ? tk_plan_from_offsets(&plan, &index, sources, &making)
+                                       : tk_plan_create(&plan, &index, call.plan_size, sources, &making);
+  if (status != TK_OK) return status;
+
+  const DLTensor self = to_dlpack(call.self);
+  const DLTensor src = to_dlpack(call.src);
+  const auto reduce = static_cast<std::int32_t>(call.reduce);
+  if (call.op == Op::plan_reduce) {
+    status = tk_plan_reduce(plan, &self, call.dim, &src, reduce, call.include_self, &options);
+  } else if (call.op == Op::plan_dot) {
+    const DLTensor by_destination = to_dlpack(call.by_destination);
+    status = tk_plan_dot(plan, &self, &by_destination, &src, &options);
+  } else {
+    const DLTensor arg = to_dlpack(call.arg);
+    const DLTensor weights = call.weights ? to_dlpack(*call.weights) : DLTensor{};
+    status = tk_plan_aggregate(plan, &self, call.with_arg ? &arg : nullptr, call.dim, &src,
+                               call.weights ? &weights : nullptr, reduce, &options);
+  }
+  tk_plan_destroy(plan);
+  return status;
 }
 
 tk_status run_c(const Call& call, const Host& host) {
@@ -71,6 +147,9 @@ tk_status run_c(const Call& call, const Host& host) {
   const DLTensor index = to_dlpack(call.index);
   const DLTensor src = to_dlpack(call.src);
   const DLTensor arg = to_dlpack(call.arg);
+  const DLTensor mask = to_dlpack(call.mask);
+  const auto indices = [&] { return convert_indices(call, to_dlpack); };
+  const auto count = static_cast<std::int32_t>(1 + call.more_indices.size());
   const auto reduce = static_cast<std::int32_t>(call.reduce);
   switch (call.op) {
     case Op::fill:
@@ -99,16 +178,56 @@ tk_status run_c(const Call& call, const Host& host) {
       return tk_gather(&self, &src, call.dim, &index, &options);
     case Op::index_select:
       return tk_index_select(&self, &src, call.dim, &index, &options);
+    case Op::index_put:
+      return tk_index_put(&self, call.dim, indices().data(), count, &src, &options);
+    case Op::index_put_reduce:
+      return tk_index_put_reduce(&self, call.dim, indices().data(), count, &src, reduce, call.include_self, &options);
+    case Op::index_get:
+      return tk_index_get(&self, &src, call.dim, indices().data(), count, &options);
+    case Op::masked_fill:
+      return tk_masked_fill(&self, &mask, &src, &options);
+    case Op::masked_scatter:
+      return tk_masked_scatter(&self, &mask, &src, &options);
     case Op::plan_reduce:
+    case Op::plan_aggregate:
+    case Op::plan_dot:
       break;
   }
-  const DLTensor sources = call.sources ? to_dlpack(*call.sources) : DLTensor{};
-  tk_plan* plan = nullptr;
-  const tk_options making = for_making_plan(options, host);
-  tk_status status = tk_plan_create(&plan, &index, call.plan_size, call.sources ? &sources : nullptr, &making);
-  if (status == TK_OK) status = tk_plan_reduce(plan, &self, call.dim, &src, reduce, call.include_self, &options);
-  tk_plan_destroy(plan);
-  return status;
+  return run_c_plan(call, for_making_plan(options, host), options);
+}
+
+infer::Type type_of(const Tensor& tensor) { return {tensor.dtype, tensor.shape}; }
+
+infer::Result infer_with_plan(const Call& call) {
+  const infer::Type index = type_of(call.index);
+  const infer::Type src = type_of(call.src);
+  const infer::Type given_sources = type_of(call.sources.value_or(Tensor{}));
+  const infer::Type* const sources = call.sources ? &given_sources : nullptr;
+  infer::PlanType plan{call.plan_size, call.index.rank() == 0 ? 1 : call.index.shape[0], sources != nullptr};
+  if (call.from_offsets) {
+    if (const Status status = infer::plan_from_offsets(plan, index, sources); !status.ok())
+      return {.status = status, .shape = {}};
+  }
+  if (call.op == Op::plan_reduce) {
+    return infer::plan_reduce(call.from_offsets ? infer::Type{i64, {plan.updates}} : index, plan.size, sources,
+                              type_of(call.self), call.dim, src, call.reduce);
+  }
+  if (call.op == Op::plan_dot) return infer::plan_dot(plan, type_of(call.by_destination), src);
+  const infer::Type weights = type_of(call.weights.value_or(Tensor{}));
+  return infer::plan_aggregate(plan, call.dim, src, call.weights ? &weights : nullptr, call.reduce, call.with_arg);
+}
+
+/// The tensors that the call's operator takes, each with its name.
+std::vector<std::pair<const char*, Tensor*>> arguments_of(Call& call) {
+  std::vector<std::pair<const char*, Tensor*>> arguments = {{"self", &call.self}, {"src", &call.src}};
+  if (takes_index(call.op)) arguments.emplace_back(call.from_offsets ? "offsets" : "index", &call.index);
+  for (Tensor& index : call.more_indices) arguments.emplace_back("index", &index);
+  if (takes_mask(call.op)) arguments.emplace_back("mask", &call.mask);
+  if (has_arg(call)) arguments.emplace_back("arg", &call.arg);
+  if (call.sources) arguments.emplace_back("sources", &*call.sources);
+  if (call.weights) arguments.emplace_back("weights", &*call.weights);
+  if (call.op == Op::plan_dot) arguments.emplace_back("by_destination", &call.by_destination);
+  return arguments;
 }
 
 bool is_row_major(const Tensor& tensor) {
@@ -124,6 +243,8 @@ std::uint8_t dlpack_code(DType dtype) {
   constexpr std::uint8_t dlpack_bool = 6;
   if (size_of(dtype) == 0) return kDLOpaqueHandle;
   if (dtype == DType::boolean) return dlpack_bool;
+  if (is_float8(dtype))
+    return static_cast<std::uint8_t>(7 + static_cast<int>(dtype) - static_cast<int>(DType::float8_e3m4));
   if (is_integer(dtype)) return lowest_integer(dtype) < 0 ? kDLInt : kDLUInt;
   if (is_complex(dtype)) return kDLComplex;
   return dtype == DType::bfloat16 ? kDLBfloat : kDLFloat;
@@ -135,7 +256,9 @@ const char* name_of(Op op) {
   constexpr std::array names = {"fill",         "copy",           "index_fill",         "scatter",
                                 "scatter",      "scatter_reduce", "scatter_arg_reduce", "index_copy",
                                 "index_reduce", "scatter_nd",     "scatter_nd_reduce",  "gather",
-                                "index_select", "plan_reduce"};
+                                "index_select", "index_put",      "index_put_reduce",   "index_get",
+                                "masked_fill",  "masked_scatter", "plan_reduce",        "plan_aggregate",
+                                "plan_dot"};
   return names.at(static_cast<std::size_t>(op));
 }
 
@@ -146,16 +269,20 @@ const char* name_of(Reduce reduce) {
 }
 
 bool supports(Op op, DType dtype, Reduce reduce) {
+  if (op == Op::plan_dot) return is_real(dtype);
   if (!reduces(op)) return true;
+  if (is_float8(dtype)) return false;
   if (reduce == Reduce::amax || reduce == Reduce::amin) return !is_complex(dtype);
   return op != Op::scatter_arg_reduce && (reduce != Reduce::mean || dtype != DType::boolean);
 }
 
+std::vector<Tensor> indices_of(const Call& call) {
+  return convert_indices(call, [](const Tensor& index) { return index; });
+}
+
 std::vector<Tensor*> tensors_of(Call& call) {
-  std::vector<Tensor*> tensors = {&call.self, &call.src};
-  if (takes_index(call.op)) tensors.push_back(&call.index);
-  if (call.op == Op::scatter_arg_reduce) tensors.push_back(&call.arg);
-  if (call.op == Op::plan_reduce && call.sources) tensors.push_back(&*call.sources);
+  std::vector<Tensor*> tensors;
+  for (const auto& [name, tensor] : arguments_of(call)) tensors.push_back(tensor);
   return tensors;
 }
 
@@ -164,17 +291,15 @@ std::string to_string(Call call) {
   if (reduces(call.op)) text.append(" ").append(name_of(call.reduce)).append(call.include_self ? " with self" : "");
   text.append(", dim ").append(std::to_string(call.dim));
   text.append(", policy ").append(std::to_string(static_cast<int>(call.policy)));
-  const std::array names = {"self", "src", "index", call.op == Op::plan_reduce ? "sources" : "arg"};
-  std::size_t next = 0;
-  for (const Tensor* tensor : tensors_of(call)) {
-    text.append("\n  ").append(names.at(next++)).append(" ").append(layout_of(*tensor));
+  for (const auto& [name, tensor] : arguments_of(call)) {
+    text.append("\n  ").append(name).append(" ").append(layout_of(*tensor));
     if (tensor != &call.self && tensor->memory.block == call.self.memory.block) text.append(", in self's memory");
   }
   return text;
 }
 
 bool fits_cpp_api(const Call& call) {
-  if (!takes_value(call.op)) return true;
+  if (!takes_value(call.op)) return !(call.with_arg && call.weights);
   const Tensor& value = call.src;
   const std::size_t alignment = size_of(component_of(value.dtype));
   return value.rank() <= max_rank && value.shape == Shape::filled(value.rank(), 1) && value.data != nullptr &&
@@ -188,9 +313,10 @@ Status run(const Call& call, const Host& host) {
 }
 
 infer::Result infer_result(const Call& call) {
-  const infer::Type self{call.self.dtype, call.self.shape};
-  const infer::Type index{call.index.dtype, call.index.shape};
-  const infer::Type src{call.src.dtype, call.src.shape};
+  const infer::Type self = type_of(call.self);
+  const infer::Type index = type_of(call.index);
+  const infer::Type src = type_of(call.src);
+  const std::vector<infer::Type> indices = convert_indices(call, type_of);
   switch (call.op) {
     case Op::fill:
       return infer::fill(self.dtype, self.shape, value_of(call));
@@ -218,12 +344,22 @@ infer::Result infer_result(const Call& call) {
       return infer::gather(src, call.dim, index);
     case Op::index_select:
       return infer::index_select(src, call.dim, index);
+    case Op::index_put:
+      return infer::index_put(self, call.dim, indices, src);
+    case Op::index_put_reduce:
+      return infer::index_put_reduce(self, call.dim, indices, src, call.reduce);
+    case Op::index_get:
+      return infer::index_get(src, call.dim, indices);
+    case Op::masked_fill:
+      return infer::masked_fill(self, type_of(call.mask), value_of(call));
+    case Op::masked_scatter:
+      return infer::masked_scatter(self, type_of(call.mask), src);
     case Op::plan_reduce:
+    case Op::plan_aggregate:
+    case Op::plan_dot:
       break;
   }
-  if (!call.sources) return infer::plan_reduce(index, call.plan_size, nullptr, self, call.dim, src, call.reduce);
-  const infer::Type sources{call.sources->dtype, call.sources->shape};
-  return infer::plan_reduce(index, call.plan_size, &sources, self, call.dim, src, call.reduce);
+  return infer_with_plan(call);
 }
 
 DLTensor to_dlpack(const Tensor& tensor) {

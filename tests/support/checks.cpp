@@ -19,20 +19,34 @@ std::string name_of(StatusCode code) {
 /// What the scratch of a valid call may be in proportion to.
 std::int64_t cost_of(Call call) {
   reference::normalise(call);
-  if (!takes_index(call.op)) return call.self.shape.product();
+  // These may copy all of an input that lies in an output, however little of it they read.
+  std::int64_t copied = 0;
+  if (infers_output(call.op) || call.op == Op::masked_scatter) {
+    for (const Tensor* input : {&call.src, &call.by_destination}) {
+      const std::shared_ptr<std::byte>& block = input->memory.block;
+      if (block != nullptr && (block == call.self.memory.block || block == call.arg.memory.block))
+        copied += input->shape.product();
+    }
+  }
+  if (!takes_index(call.op)) return call.self.shape.product() + copied;
   const std::int64_t indices = call.index.shape.product();
-  std::int64_t moved = takes_tuples(call.op) ? call.src.shape.product() : indices;
-  if (takes_slices(call.op)) moved = call.self.shape.with(call.dim, indices).product();
-  if (call.op == Op::scatter_arg_reduce) moved += call.self.shape.product();
-  if (gathers(call.op) && call.src.memory.block == call.self.memory.block) moved += call.src.shape.product();
-  return std::max(indices, moved);
+  std::int64_t moved = indices;
+  if (takes_tuples(call.op) || takes_index_list(call.op))
+    moved = (gathers(call.op) ? call.self : call.src).shape.product();
+  if (takes_slices(call.op)) {
+    const std::int64_t slices = call.from_offsets ? reference::updates_in_plan(call) : indices;
+    moved = std::max(slices, call.self.shape.with(call.dim, slices).product());
+  }
+  if (has_arg(call) || call.op == Op::plan_aggregate) moved += call.self.shape.product();
+  return std::max(indices, moved + copied);
 }
 
 /// The errors that dtypes and shapes alone decide.
 bool is_static(const Call& call, StatusCode code) {
-  const bool hangs_on_sources = call.op == Op::plan_reduce && call.sources && code == StatusCode::shape_mismatch;
-  return !hangs_on_sources && (code == StatusCode::shape_mismatch || code == StatusCode::dtype_mismatch ||
-                               code == StatusCode::unsupported || code == StatusCode::value_out_of_range);
+  const bool hangs_on_data = call.sources || call.from_offsets || call.op == Op::masked_scatter;
+  if (hangs_on_data && code == StatusCode::shape_mismatch) return false;
+  return code == StatusCode::shape_mismatch || code == StatusCode::dtype_mismatch || code == StatusCode::unsupported ||
+         code == StatusCode::value_out_of_range;
 }
 
 }  // namespace
@@ -45,7 +59,7 @@ std::string outcome(const Call& call) {
     const Status status = run(call, {.api = api});
     if (status.ok()) {
       text = values_of(call.self);
-      if (call.op == Op::scatter_arg_reduce) text += " arg " + values_of(call.arg);
+      if (has_arg(call)) text += " arg " + values_of(call.arg);
     }
     if (std::string fault = trial.judge(status); !fault.empty()) return fault;
     if (status.code() != trial.expected_code()) return name_of(status.code()) + ": " + status.message();
@@ -85,7 +99,7 @@ std::string small_call_faults(const Trial& trial) {
   TestExecutor executor(TestExecutor::Kind::shuffled, 8);
   TestAllocator allocator;
   std::string fault = trial.faults({0, executor.get(), allocator.get()});
-  if (allocator.requests() > (call.op == Op::plan_reduce ? 1 : 0)) fault += "a small call allocated. ";
+  if (allocator.requests() > (takes_plan(call.op) ? 1 : 0)) fault += "a small call allocated. ";
   if (executor.widest_run() > 0) fault += "a small call woke threads. ";
   return fault.empty() ? fault : fault + "\nin " + to_string(call);
 }
@@ -108,7 +122,7 @@ std::string faults_beside_guard_pages(const Call& call, const detail::Tuning* tu
   TestExecutor executor(TestExecutor::Kind::shuffled, 3);
   Call guarded = call;
   // Kept from call to call while they are about the right size, since mapping is slow under an emulator.
-  static std::array<Memory, 4> regions;
+  static std::array<Memory, 8> regions;
   Memory* region = regions.data();
   for (Tensor* tensor : tensors_of(guarded)) {
     const std::int64_t spare = region->size - tensor->footprint();
@@ -137,12 +151,13 @@ std::string inference_faults(const Trial& trial) {
   if (trial.expected_code() != StatusCode::ok) {
     if (!result.status.ok() || !is_static(call, trial.expected_code())) return {};
     // Inference is not told of these outputs, which may be the very thing that is wrong.
-    if (gathers(call.op) || call.op == Op::scatter_arg_reduce) return {};
+    if (infers_output(call.op) || has_arg(call)) return {};
     return complaint("inference accepts what the operator refuses");
   }
 
   if (!result.status.ok()) return complaint(result.status.message());
-  const bool same_shape = result.shape == Dims(call.self.shape) || (gathers(call.op) && call.self.shape.product() == 1);
+  const bool may_lack_axes = infers_output(call.op) && (call.self.shape.product() == 1 || call.index.rank() == 0);
+  const bool same_shape = result.shape == Dims(call.self.shape) || may_lack_axes;
   if (result.dtype != call.self.dtype || !same_shape ||
       result.bytes != call.self.shape.product() * width_of(call.self.dtype)) {
     return complaint("inference gives another result");

@@ -20,6 +20,11 @@ inline constexpr std::array all_dtypes = {DType::boolean, DType::int8,      DTyp
                                           DType::int64,   DType::uint8,     DType::uint16,    DType::uint32,
                                           DType::uint64,  DType::float16,   DType::bfloat16,  DType::float32,
                                           DType::float64, DType::complex64, DType::complex128};
+inline constexpr std::array float8_dtypes = {DType::float8_e3m4,     DType::float8_e4m3,     DType::float8_e4m3b11fnuz,
+                                             DType::float8_e4m3fn,   DType::float8_e4m3fnuz, DType::float8_e5m2,
+                                             DType::float8_e5m2fnuz, DType::float8_e8m0fnu};
+inline constexpr std::array index_dtypes = {DType::int8,  DType::int16,  DType::int32,  DType::int64,
+                                            DType::uint8, DType::uint16, DType::uint32, DType::uint64};
 // Short names, for tables of examples.
 inline constexpr DType i8 = DType::int8;
 inline constexpr DType i32 = DType::int32;
@@ -35,9 +40,11 @@ inline constexpr DType c64 = DType::complex64;
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
-/// Bool counts as an integer.
-constexpr bool is_integer(DType dtype) { return dtype <= DType::uint64; }
+constexpr bool is_float8(DType dtype) { return dtype >= float8_dtypes.front() && dtype <= float8_dtypes.back(); }
+/// Bool counts as an integer, and so do the bits of a float8, which are only ever moved.
+constexpr bool is_integer(DType dtype) { return dtype <= DType::uint64 || is_float8(dtype); }
 constexpr bool is_complex(DType dtype) { return dtype == DType::complex64 || dtype == DType::complex128; }
+constexpr bool is_real(DType dtype) { return !is_integer(dtype) && !is_complex(dtype); }
 constexpr std::int64_t width_of(DType dtype) { return static_cast<std::int64_t>(size_of(dtype)); }
 
 /// The dtype of each half of a complex number; any other dtype is its own component.

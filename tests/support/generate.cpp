@@ -67,25 +67,27 @@ void fill_randomly(const Tensor& tensor, bool special, Random random) {
 
 /// The indices of one line along `dim`, for an axis of `size`.
 Shape random_line(const Recipe& recipe, std::int64_t count, std::int64_t size, Random& random) {
-  Shape line = Shape::filled(count, random.below(size));
+  const auto lowest = static_cast<std::int64_t>(lowest_integer(recipe.index_dtype));
+  const auto highest = static_cast<std::int64_t>(std::min<Int128>(highest_integer(recipe.index_dtype), INT64_MAX));
+  const std::int64_t reach = size <= highest ? size : highest + 1;
+  Shape line = Shape::filled(count, random.below(reach));
   for (std::int64_t& index : line) {
     if (recipe.pattern == Pattern::single) break;
     const double unit = random.unit();
     const double fraction = recipe.pattern == Pattern::skewed ? unit * unit * unit * unit : unit;
-    index = static_cast<std::int64_t>(fraction * static_cast<double>(size));
+    index = static_cast<std::int64_t>(fraction * static_cast<double>(reach));
   }
   if (recipe.pattern == Pattern::sorted || recipe.pattern == Pattern::nearly_sorted) {
     std::sort(line.begin(), line.end());
   }
-  if (recipe.pattern == Pattern::nearly_sorted && count > 0) line[random.below(count)] = random.below(size);
+  if (recipe.pattern == Pattern::nearly_sorted && count > 0) line[random.below(count)] = random.below(reach);
   if (!recipe.stray_indices) return line;
 
   const std::int64_t rarity = random.pick({1, 5, 5, 200});
-  const auto highest = static_cast<std::int64_t>(highest_integer(recipe.index_dtype));
   for (std::int64_t& index : line) {
     if (!random.one_in(rarity)) continue;
-    const std::int64_t far = recipe.index_dtype == DType::int64 ? index + (std::int64_t{1} << 32) : size + 1;
-    if (recipe.policy == IndexPolicy::wrap) index -= size;
+    const std::int64_t far = width_of(recipe.index_dtype) == 8 ? index + (std::int64_t{1} << 32) : size + 1;
+    if (recipe.policy == IndexPolicy::wrap && index - size >= lowest) index -= size;
     if (recipe.policy == IndexPolicy::drop) index = random.pick<std::int64_t>({-1, size, far, highest, -highest - 1});
   }
   return line;
@@ -119,7 +121,7 @@ Tensor random_index(const Recipe& recipe, const Shape& shape, std::int64_t dim, 
   if (recipe.form == Form::nearly_copied_out && !index.empty()) {
     Shape position = shape;
     for (std::int64_t& coordinate : position) coordinate = random.one_in(2) ? random.below(coordinate) : coordinate - 1;
-    store_integer(index.dtype, index.at(position), random.below(size));
+    store_integer(index.dtype, index.at(position), std::min<Int128>(random.below(size), highest_integer(index.dtype)));
   }
   return index;
 }
@@ -147,9 +149,76 @@ Tensor random_input(const Recipe& recipe, const Shape& shape, Random& random) {
   return random_tensor(recipe.dtype, stored, recipe.special_values, recipe.irregular, random).broadcast_to(shape);
 }
 
+/// Half of the time one of the two that hosts use most.
+DType random_index_dtype(Random& random) {
+  return random.one_in(2) ? random.pick({i64, i32}) : random.pick(index_dtypes);
+}
+
+/// Sets the indices of index_put or index_get. Returns the shape of what they move.
+Shape add_index_list(Recipe recipe, Call& call, Random& random) {
+  Shape tuples = {recipe.count};
+  if (recipe.irregular && random.one_in(2)) {
+    const std::int64_t columns = random.pick({1, 2, 3, 8, 40});
+    if (recipe.count >= columns) tuples = {recipe.count / columns, columns};
+    if (recipe.count == 1 && random.one_in(2)) tuples = {};
+  }
+  const std::int64_t end = recipe.dim + recipe.depth;
+  for (std::int64_t axis = recipe.dim; axis < end; ++axis) {
+    Tensor& index = axis == recipe.dim ? call.index : call.more_indices.emplace_back();
+    index = random_index(recipe, tuples.empty() ? Shape{1} : tuples, random.below(tuples.rank()), recipe.shape[axis],
+                         random);
+    if (tuples.empty()) index.shape = index.strides = {};
+    if (random.one_in(3)) recipe.index_dtype = random_index_dtype(random);
+  }
+  return recipe.shape.slice(0, recipe.dim)
+      .followed_by(tuples)
+      .followed_by(recipe.shape.slice(end, recipe.shape.rank()));
+}
+
+Tensor random_offsets(Recipe recipe, Random& random) {
+  const DType dtype = recipe.count <= highest_integer(recipe.index_dtype) ? recipe.index_dtype : i32;
+  const std::int64_t size = recipe.shape[recipe.dim];
+  recipe.index_dtype = i64;
+  recipe.stray_indices = false;
+  Shape lengths = Shape::filled(size + 1, 0);
+  Random bulk = random.fork();
+  for (const std::int64_t destination : random_line(recipe, recipe.count, size, bulk)) ++lengths[destination + 1];
+  Tensor offsets = random_layout(dtype, {size + 1}, recipe.irregular, random);
+  for (std::int64_t i = 0, offset = 0; i <= size; ++i) store_integer(dtype, offsets.at({i}), offset += lengths[i]);
+  return offsets;
+}
+
+/// Sets the mask. Returns a shape with enough elements for all that it marks.
+Shape add_mask(const Recipe& recipe, Call& call, Random& random) {
+  Shape stored = recipe.shape;
+  for (std::int64_t& extent : stored) {
+    const bool broadcast = recipe.form == Form::partly_broadcast
+                               ? random.one_in(2)
+                               : recipe.form == Form::broadcast && &extent != &stored[recipe.dim];
+    if (broadcast) extent = std::min<std::int64_t>(extent, 1);
+  }
+  const Tensor mask = random_layout(DType::boolean, stored, recipe.irregular, random);
+  const double density = recipe.pattern == Pattern::uniform ? 0.5 : random.pick({0.01, 0.1, 0.5, 0.98});
+  const bool has_runs = recipe.pattern == Pattern::sorted || recipe.pattern == Pattern::nearly_sorted;
+  Random bulk = random.fork();
+  bool mark = random.one_in(2);
+  std::int64_t marks = 0;
+  for_each_position(stored, [&](const Shape& position) {
+    if (recipe.pattern != Pattern::single) mark = has_runs ? mark != bulk.one_in(90) : bulk.unit() < density;
+    store_integer(mask.dtype, mask.at(position), mark ? 1 : 0);
+    marks += mark ? 1 : 0;
+  });
+  call.mask = mask.broadcast_to(recipe.shape);
+  if (marks != 0) marks *= recipe.shape.product() / stored.product();
+  if (!recipe.irregular) return {marks};
+  const std::int64_t columns = random.pick({1, 3, 70});
+  return {(marks + columns - 1) / columns + random.below(2), columns};
+}
+
 /// Sets the index, and the sources of a plan. Returns the shape of what they move.
 Shape add_index(const Recipe& recipe, Call& call, Random& random) {
   const Shape& shape = recipe.shape;
+  if (takes_index_list(recipe.op)) return add_index_list(recipe, call, random);
   if (takes_tuples(recipe.op)) {
     call.index = random_tuples(recipe, random);
     const Shape& tuples = call.index.shape;
@@ -157,10 +226,11 @@ Shape add_index(const Recipe& recipe, Call& call, Random& random) {
   }
   Shape moved = shape.with(recipe.dim, recipe.count);
   if (takes_slices(recipe.op)) {
-    call.index = random_index(recipe, {recipe.count}, 0, shape[recipe.dim], random);
-    if (recipe.op != Op::plan_reduce || !recipe.with_sources) return moved;
+    call.index = call.from_offsets ? random_offsets(recipe, random)
+                                   : random_index(recipe, {recipe.count}, 0, shape[recipe.dim], random);
+    if (!takes_plan(recipe.op) || !recipe.with_sources) return moved;
     moved[recipe.dim] = 1 + random.below(recipe.count);
-    const Recipe plain{.index_dtype = random.pick({DType::int64, DType::int32}), .irregular = recipe.irregular};
+    const Recipe plain{.index_dtype = random_index_dtype(random), .irregular = recipe.irregular};
     call.sources = random_index(plain, {recipe.count}, 0, moved[recipe.dim], random);
     return moved;
   }
@@ -169,6 +239,16 @@ Shape add_index(const Recipe& recipe, Call& call, Random& random) {
   if (gathers(recipe.op)) return moved;
   for (std::int64_t& extent : moved) extent += recipe.irregular && random.one_in(4) ? 1 : 0;
   return moved;
+}
+
+/// Gives plan_aggregate the `arg` or the weights that the recipe asks for, if its reduction takes them.
+void add_arg_or_weights(const Recipe& recipe, Call& call, Random& random) {
+  call.with_arg = recipe.with_arg && supports(Op::scatter_arg_reduce, recipe.dtype, recipe.reduce);
+  const bool adds = recipe.reduce == Reduce::sum || recipe.reduce == Reduce::mean;
+  if (!recipe.with_weights || !adds || !is_real(recipe.dtype)) return;
+  Shape shape = recipe.shape;
+  for (std::int64_t& extent : shape) extent = random.one_in(3) ? extent : 1;
+  call.weights = random_input(recipe, shape.with(recipe.dim, recipe.count), random);
 }
 
 }  // namespace
@@ -187,12 +267,24 @@ Call make_call(const Recipe& recipe, Random& random) {
             .policy = recipe.policy,
             .rounding = recipe.rounding,
             .plan_size = recipe.shape[recipe.dim]};
+  call.from_offsets = takes_plan(recipe.op) && recipe.from_offsets;
   Shape written = recipe.shape;
-  Shape read = takes_index(recipe.op) ? add_index(recipe, call, random) : recipe.shape;
+  Shape read = recipe.shape;
+  if (takes_index(recipe.op)) read = add_index(recipe, call, random);
+  if (takes_mask(recipe.op)) read = add_mask(recipe, call, random);
   if (gathers(recipe.op)) std::swap(written, read);
+  if (recipe.op == Op::plan_aggregate) add_arg_or_weights(recipe, call, random);
+  if (recipe.op == Op::plan_dot) {
+    if (written.rank() == 1) {
+      written.push_back(1);
+      read.push_back(1);
+    }
+    call.by_destination = random_input(recipe, written, random);
+    written = written.slice(0, written.rank() - 1).with(0, recipe.count);
+  }
   call.self = random_tensor(recipe.dtype, written, recipe.special_values, recipe.irregular, random);
   call.src = random_input(recipe, takes_value(recipe.op) ? Shape() : read, random);
-  if (recipe.op == Op::scatter_arg_reduce) call.arg = random_layout(DType::int64, written, recipe.irregular, random);
+  if (has_arg(call)) call.arg = random_layout(DType::int64, written, recipe.irregular, random);
   return call;
 }
 
@@ -210,7 +302,7 @@ Recipe random_recipe(Op op, std::int64_t updates, Random& random) {
                               Pattern::nearly_sorted, Pattern::single}),
       .form = random.pick({Form::broadcast, Form::broadcast, Form::copied_out, Form::nearly_copied_out,
                            Form::partly_broadcast, Form::elementwise}),
-      .index_dtype = random.pick({DType::int64, DType::int32}),
+      .index_dtype = random_index_dtype(random),
       .reduce = random.pick(all_reductions),
       .include_self = random.one_in(2),
       .policy = random.pick({IndexPolicy::wrap, IndexPolicy::strict, IndexPolicy::drop, IndexPolicy::trusted}),
@@ -218,13 +310,19 @@ Recipe random_recipe(Op op, std::int64_t updates, Random& random) {
       .stray_indices = random.one_in(2),
       .special_values = random.one_in(3),
       .irregular = random.one_in(3),
-      .with_sources = random.one_in(2)};
+      .with_sources = random.one_in(2),
+      .from_offsets = random.one_in(2),
+      .with_weights = !random.one_in(3),
+      .with_arg = !random.one_in(3)};
+  if (random.one_in(20)) recipe.dtype = random.pick(float8_dtypes);
+  if (op == Op::plan_aggregate && random.one_in(2)) recipe.dtype = random.pick({f32, f32, f64, f16, bf16});
   while (!supports(op, recipe.dtype, recipe.reduce)) {
     recipe.dtype = random.pick(all_dtypes);
     recipe.reduce = random.pick(all_reductions);
   }
 
-  recipe.dim = random.below(recipe.shape.rank());
+  recipe.dim = op == Op::plan_dot ? 0 : random.below(recipe.shape.rank());
+  if (takes_index_list(op)) recipe.depth = 1 + random.below(recipe.shape.rank() - recipe.dim);
   std::int64_t room = updates;
   for (const std::int64_t axis : shuffled_axes(recipe.shape.rank(), random)) {
     const std::int64_t extent = random.pick({1, 2, 3, 3, 4, 5, 7, 8, 15, 16, 17, 31, 32, 33, 64, 100, 128, 259, 1100});
@@ -234,7 +332,9 @@ Recipe random_recipe(Op op, std::int64_t updates, Random& random) {
   }
   recipe.count = random.one_in(50) ? 0 : room - random.below(room * 3 / 4 + 1);
   recipe.shape[recipe.dim] = 1 + random.below(recipe.count * random.pick({1, 10, 100, 100, 600}) / 100 + 3);
-  if (random.one_in(50) && recipe.shape.rank() > 1 && recipe.dim + 1 < recipe.shape.rank()) recipe.shape.back() = 0;
+  // A tuple names one position on its later axes too, so these leave room for more tuples.
+  for (std::int64_t axis = recipe.dim + 1; axis < recipe.dim + recipe.depth; ++axis) recipe.count *= recipe.shape[axis];
+  if (random.one_in(50) && recipe.dim + recipe.depth < recipe.shape.rank()) recipe.shape.back() = 0;
   return recipe;
 }
 
@@ -257,15 +357,19 @@ Call random_call(Op op, std::int64_t updates, Random& random) {
   }
   if (!random.one_in(5)) return call;
 
-  // The index moves last, so that nothing writes over it, and never onto bools, which must stay 0 or 1.
-  Tensor& output = op == Op::scatter_arg_reduce && random.one_in(2) ? call.arg : call.self;
-  const bool with_index = takes_index(op) && recipe.dtype != DType::boolean && random.one_in(2);
-  const std::int64_t needed =
-      std::max({output.footprint(), call.src.footprint(), with_index ? call.index.footprint() : 0});
+  // An index or a mask moves last, so that nothing writes over it. Only a mask moves onto bools, which must stay 0
+  // or 1.
+  Tensor& output = has_arg(call) && random.one_in(2) ? call.arg : call.self;
+  Tensor& other_input = call.weights ? *call.weights : op == Op::plan_dot ? call.by_destination : call.src;
+  Tensor& input = random.one_in(2) ? call.src : other_input;
+  Tensor& last_index = call.more_indices.empty() ? call.index : call.more_indices.back();
+  Tensor& index = takes_mask(op) ? call.mask : last_index;
+  const bool with_index = (takes_mask(op) || (takes_index(op) && recipe.dtype != DType::boolean)) && random.one_in(2);
+  const std::int64_t needed = std::max({output.footprint(), input.footprint(), with_index ? index.footprint() : 0});
   const Memory shared = heap_memory(needed + random.pick({0, 16, 256}));
   move_into(output, shared, random);
-  if (!with_index || random.one_in(2)) move_into(call.src, shared, random);
-  if (with_index) move_into(call.index, shared, random);
+  if (!with_index || random.one_in(2)) move_into(input, shared, random);
+  if (with_index) move_into(index, shared, random);
   return call;
 }
 

@@ -8,10 +8,10 @@
 
 namespace tk::test {
 
-/// Which destinations an index names along `dim`.
+/// Which destinations an index names along `dim`. A sorted mask has long runs, and a single one is the same throughout.
 enum class Pattern { uniform, skewed, sorted, nearly_sorted, single };
 
-/// How the index of an element-wise operator varies on the other axes.
+/// How a mask, or the index of an element-wise operator, varies on the other axes.
 enum class Form {
   broadcast,          ///< not at all, with strides of 0
   copied_out,         ///< not at all, though every element is stored
@@ -38,6 +38,10 @@ struct Recipe {
   bool special_values = false;  ///< NaN, infinities, signed zeros, denormals, and integers of the whole range
   bool irregular = false;       ///< any strides, broadcast values, and an index smaller than its neighbours
   bool with_sources = false;    ///< for a plan
+  bool from_offsets = false;    ///< for a plan
+  bool with_weights = false;    ///< for plan_aggregate, where its reduction takes them
+  bool with_arg = false;        ///< likewise
+  std::int64_t depth = 1;       ///< how many index tensors index_put and index_get have, from `dim` on
 };
 
 Call make_call(const Recipe& recipe, Random& random);

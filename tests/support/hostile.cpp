@@ -36,7 +36,7 @@ Shape stored_shape(const Tensor& tensor) {
 
 /// One coordinate of the tuples, for each indexed axis.
 std::vector<Tensor> coordinates_of(const Call& call) {
-  if (!takes_tuples(call.op)) return {call.index};
+  if (!takes_tuples(call.op)) return indices_of(call);
   const Tensor& tuples = call.index;
   const std::int64_t last = tuples.rank() - 1;
   std::vector<Tensor> coordinates;
@@ -46,7 +46,7 @@ std::vector<Tensor> coordinates_of(const Call& call) {
   return coordinates;
 }
 
-bool has_key_per_element(Op op) { return takes_dim(op) && !takes_slices(op); }
+bool has_key_per_element(Op op) { return takes_dim(op) && !takes_slices(op) && !takes_index_list(op); }
 
 }  // namespace
 

@@ -15,8 +15,12 @@ StatusCode check(Call call);
 /// Carries out a call that `check` accepts. Returns where it wrote a NaN whose sign and payload are unspecified.
 std::vector<std::byte*> apply(Call call);
 
-/// Turns rank 0 into shape [1] wherever the operator does, and counts `dim` from the front.
+/// Turns rank 0 into shape [1] wherever the operator does, counts `dim` from the front, and sets the size of a plan
+/// from offsets.
 void normalise(Call& call);
+
+/// How many updates the plan of a normalised call has, if its index or offsets are valid.
+std::int64_t updates_in_plan(const Call& call);
 
 /// The position that the index at `position` names on an axis of `size`, or -1 if it names none.
 std::int64_t resolve(const Tensor& index, const Shape& position, std::int64_t size, IndexPolicy policy);

@@ -14,6 +14,7 @@ struct Update {
   std::int64_t position;  ///< along `dim` of `src`
   std::byte* arg;
   std::array<std::byte, 16> value;
+  double weight = 1;
 };
 
 /// The updates of one destination, in order.
@@ -23,6 +24,79 @@ Tensor converted(const Tensor& value, DType dtype) {
   if (value.dtype == dtype) return value;
   const Number number = load(value.dtype, value.data);
   return scalar(dtype, dtype == DType::boolean ? Number(number.real != 0 || number.imag != 0) : number);
+}
+
+/// The index that valid offsets stand for.
+Tensor expand_offsets(const Call& call) {
+  Tensor index = tensor(i64, {updates_in_plan(call)}, {0});
+  for (std::int64_t e = 0, destination = 0; e < index.shape[0]; ++e) {
+    while (load_integer(call.index.dtype, call.index.at({destination + 1})) <= e) ++destination;
+    store_integer(i64, index.at({e}), destination);
+  }
+  return index;
+}
+
+std::int64_t source_of(const Call& call, std::int64_t update) {
+  return call.sources ? resolve(*call.sources, {update}, INT64_MAX, IndexPolicy::strict) : update;
+}
+
+/// The element of plan_dot's `out` at `position`, summed in the documented order. Real is the accumulator's type.
+template <class Real>
+Real dot_product(const Call& call, const Shape& position) {
+  const std::int64_t destination = resolve(call.index, {position[0]}, call.plan_size, call.policy);
+  if (destination < 0) return 0;
+  std::array<Real, 16> sums = {};
+  for (std::int64_t c = 0; c < call.src.shape.back(); ++c) {
+    const auto read = [&](const Tensor& from, std::int64_t row) {
+      return static_cast<Real>(load_real(from.dtype, from.at(position.with(0, row).followed_by({c}))));
+    };
+    sums.at(c % 16) += read(call.by_destination, destination) * read(call.src, source_of(call, position[0]));
+  }
+  for (std::size_t half = 8; half > 0; half /= 2) {
+    for (std::size_t i = 0; i < half; ++i) sums.at(i) += sums.at(i + half);
+  }
+  return sums[0];
+}
+
+std::vector<Update> list_dot_products(const Call& call) {
+  const DType dtype = call.self.dtype;
+  std::vector<Update> updates;
+  for_each_position(call.self.shape, [&](const Shape& position) {
+    Update& update = updates.emplace_back(Update{call.self.at(position), 0, nullptr, {}});
+    store_real(dtype, update.value.data(),
+               dtype == f64 ? dot_product<double>(call, position) : dot_product<float>(call, position));
+  });
+  return updates;
+}
+
+using Visit = std::function<void(const Shape& to, const Shape& from)>;
+
+void for_each_marked(const Call& call, const Visit& visit) {
+  std::int64_t marks = 0;
+  for_each_position(call.self.shape, [&](const Shape& position) {
+    if (*call.mask.at(position) == std::byte{0}) return;
+    Shape from = call.src.shape;
+    for (std::int64_t axis = from.rank() - 1, rest = marks++; axis >= 0; rest /= call.src.shape[axis--]) {
+      from[axis] = rest % call.src.shape[axis];
+    }
+    visit(position, from);
+  });
+}
+
+void for_each_listed(const Call& call, const Visit& visit) {
+  const std::vector<Tensor> indices = indices_of(call);
+  const Shape& indexed = (gathers(call.op) ? call.src : call.self).shape;
+  const std::int64_t end = call.dim + call.index.rank();
+  for_each_position((gathers(call.op) ? call.self : call.src).shape, [&](const Shape& position) {
+    const Shape tuple = position.slice(call.dim, end);
+    Shape named = position.slice(0, call.dim);
+    for (const Tensor& index : indices) {
+      named.push_back(resolve(index, tuple, indexed[named.rank()], call.policy));
+      if (named.back() < 0) return;
+    }
+    named = named.followed_by(position.slice(end, position.rank()));
+    gathers(call.op) ? visit(position, named) : visit(named, position);
+  });
 }
 
 /// Every write of the call, in the order of the serial loop.
@@ -36,12 +110,16 @@ std::vector<Update> list_updates(const Call& call) {
     Update& update = updates.emplace_back(Update{self.at(to), 0, nullptr, {}});
     std::memcpy(update.value.data(), takes_value(call.op) || from.empty() ? src.data : src.at(from),
                 size_of(self.dtype));
-    if (call.op != Op::scatter_arg_reduce) return;
+    if (!has_arg(call)) return;
     update.position = from[dim];
     update.arg = call.arg.at(to);
   };
 
-  if (!takes_index(call.op)) {
+  if (takes_mask(call.op)) {
+    for_each_marked(call, add);
+  } else if (takes_index_list(call.op)) {
+    for_each_listed(call, add);
+  } else if (!takes_index(call.op)) {
     for_each_position(self.shape, [&](const Shape& position) { add(position, position); });
   } else if (takes_tuples(call.op)) {
     const std::int64_t leading = index.rank() - 1;
@@ -58,6 +136,8 @@ std::vector<Update> list_updates(const Call& call) {
   } else if (!index.empty()) {
     const bool slices = takes_slices(call.op);
     const std::int64_t size = (gathers(call.op) ? src : self).shape[dim];
+    std::optional<Tensor> weights;
+    if (call.weights) weights = call.weights->broadcast_to(self.shape.with(dim, index.shape[0]));
     Shape along = {0};
     Shape to;
     Shape from;
@@ -67,10 +147,9 @@ std::vector<Update> list_updates(const Call& call) {
       if (named < 0) return;
       to = from = position;
       (gathers(call.op) ? from : to)[dim] = named;
-      if (call.op == Op::plan_reduce && call.sources) {
-        from[dim] = resolve(*call.sources, along, src.shape[dim], IndexPolicy::strict);
-      }
+      if (call.sources) from[dim] = source_of(call, position[dim]);
       add(to, from);
+      if (weights) updates.back().weight = load_real(self.dtype, weights->at(position));
     });
   }
   return updates;
@@ -129,7 +208,7 @@ void combine_reals(const Call& call, Group group) {
     const auto [a, b] = total;
     const auto [c, d] = read(update.value.data());
     if (!product) {
-      total = {a + c, b + d};
+      total = {a + static_cast<Real>(update.weight) * c, b + d};
     } else if (complex) {
       total = {a * c - b * d, a * d + b * c};
     } else {
@@ -165,9 +244,14 @@ std::int64_t resolve(const Tensor& index, const Shape& position, std::int64_t si
 std::vector<std::byte*> apply(Call call) {
   normalise(call);
   const DType dtype = call.self.dtype;
-  std::vector<Update> updates = list_updates(call);
+  if (call.from_offsets) call.index = expand_offsets(call);
+  std::vector<Update> updates = call.op == Op::plan_dot ? list_dot_products(call) : list_updates(call);
 
-  if (call.op == Op::scatter_arg_reduce) {
+  if (call.op == Op::plan_aggregate) {
+    call.include_self = false;
+    assign(call.self, tensor(dtype, call.self.shape, {call.reduce == Reduce::prod ? 1 : 0}));
+  }
+  if (has_arg(call)) {
     for_each_position(call.arg.shape,
                       [&](const Shape& position) { store_integer(DType::int64, call.arg.at(position), -1); });
   }
@@ -182,7 +266,7 @@ std::vector<std::byte*> apply(Call call) {
   }
 
   std::vector<std::byte*> nans;
-  if (is_integer(dtype) || (!reduces(call.op) && call.src.dtype == dtype)) return nans;
+  if (is_integer(dtype) || (!reduces(call.op) && call.op != Op::plan_dot && call.src.dtype == dtype)) return nans;
   const DType part = component_of(dtype);
   for (const Update& update : updates) {
     for (std::byte* at = update.to; at != update.to + size_of(dtype); at += size_of(part)) {

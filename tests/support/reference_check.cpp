@@ -38,15 +38,37 @@ bool names_known_enums(const Call& call) {
 }
 
 bool dtypes_match(const Call& call) {
-  const auto is_index = [](const Tensor& index) { return index.dtype == DType::int32 || index.dtype == DType::int64; };
-  if (takes_index(call.op) && !is_index(call.index)) return false;
-  if (call.op == Op::plan_reduce && call.sources && !is_index(*call.sources)) return false;
-  if (call.op == Op::scatter_arg_reduce && call.arg.dtype != DType::int64) return false;
-  return takes_value(call.op) || call.src.dtype == call.self.dtype;
+  const auto is_index = [](const Tensor& index) { return std::ranges::count(index_dtypes, index.dtype) != 0; };
+  const DType dtype = call.self.dtype;
+  if (takes_index(call.op) && !std::ranges::all_of(indices_of(call), is_index)) return false;
+  if (takes_mask(call.op) && call.mask.dtype != DType::boolean) return false;
+  if (call.sources && !is_index(*call.sources)) return false;
+  if (has_arg(call) && call.arg.dtype != DType::int64) return false;
+  if (call.weights && call.weights->dtype != dtype) return false;
+  if (call.op == Op::plan_dot && call.by_destination.dtype != dtype) return false;
+  return takes_value(call.op) || call.src.dtype == dtype;
+}
+
+bool is_supported(const Call& call) {
+  const DType dtype = call.self.dtype;
+  if (call.weights && !(is_real(dtype) && (call.reduce == Reduce::sum || call.reduce == Reduce::mean))) return false;
+  if (takes_value(call.op) && call.src.dtype != dtype && (is_float8(call.src.dtype) || is_float8(dtype))) return false;
+  return supports(has_arg(call) ? Op::scatter_arg_reduce : call.op, dtype, call.reduce);
+}
+
+/// For offsets of rank 1.
+bool offsets_are_valid(const Call& call) {
+  Int128 previous = 0;
+  for (std::int64_t i = 0; i <= call.plan_size; ++i) {
+    const Int128 offset = load_integer(call.index.dtype, call.index.at({i}));
+    if (offset < previous || offset > (i == 0 ? 0 : INT64_MAX)) return false;
+    previous = offset;
+  }
+  return !call.sources || call.sources->rank() != 1 || call.sources->shape[0] == previous;
 }
 
 bool fits(const Number& value, DType dtype) {
-  if (dtype == DType::boolean) return true;
+  if (dtype == DType::boolean || is_float8(dtype)) return true;
   if (value.imag != 0 && !is_complex(dtype)) return false;
   if (is_integer(dtype)) {
     const long double whole = std::trunc(value.real);
@@ -68,16 +90,44 @@ bool is_within(const Shape& inner, const Shape& outer, std::int64_t except = -1)
   return true;
 }
 
+bool weights_match(const Shape& weights, const Shape& full, std::int64_t dim) {
+  bool match = weights.rank() == full.rank();
+  for (std::int64_t axis = 0; match && axis < full.rank(); ++axis) {
+    match = weights[axis] == full[axis] || (axis != dim && weights[axis] == 1);
+  }
+  return match;
+}
+
 bool plan_shapes_match(const Call& call) {
-  const Shape& self = call.self.shape;
+  const Shape& grouped = (call.op == Op::plan_dot ? call.by_destination : call.self).shape;
   const Shape& src = call.src.shape;
-  if (call.index.rank() != 1 || self[call.dim] != call.plan_size || src.rank() != self.rank()) return false;
-  if (!call.sources) return src == self.with(call.dim, call.index.shape[0]);
-  bool match = call.sources->shape == call.index.shape && src == self.with(call.dim, src[call.dim]);
+  if (call.index.rank() != 1 || grouped[call.dim] != call.plan_size || src.rank() != grouped.rank()) return false;
+  const std::int64_t updates = updates_in_plan(call);
+  const Shape moved = grouped.with(call.dim, updates);
+  if (call.op == Op::plan_dot && (src.rank() < 2 || call.self.shape != moved.slice(0, moved.rank() - 1))) return false;
+  if (has_arg(call) && call.arg.shape != grouped) return false;
+  if (call.weights && !weights_match(call.weights->shape, moved, call.dim)) return false;
+  if (!call.sources) return src == moved;
+  bool match = call.sources->shape == Shape{updates} && src == grouped.with(call.dim, src[call.dim]);
   for_each_position(call.sources->shape, [&](const Shape& position) {
     match = match && load_integer(call.sources->dtype, call.sources->at(position)) < src[call.dim];
   });
   return match;
+}
+
+bool index_list_shapes_match(const Call& call) {
+  const Shape& indexed = (gathers(call.op) ? call.src : call.self).shape;
+  const std::int64_t end = call.dim + 1 + std::ssize(call.more_indices);
+  return end <= indexed.rank() &&
+         std::ranges::all_of(call.more_indices, [&](const Tensor& index) { return index.shape == call.index.shape; }) &&
+         (gathers(call.op) ? call.self : call.src).shape ==
+             indexed.slice(0, call.dim).followed_by(call.index.shape).followed_by(indexed.slice(end, indexed.rank()));
+}
+
+std::int64_t count_marks(const Tensor& mask) {
+  std::int64_t marks = 0;
+  for_each_position(mask.shape, [&](const Shape& position) { marks += *mask.at(position) != std::byte{0} ? 1 : 0; });
+  return marks;
 }
 
 bool shapes_match(const Call& call) {
@@ -112,7 +162,17 @@ bool shapes_match(const Call& call) {
       return self == index && (call.index.empty() || is_within(index, src, call.dim));
     case Op::index_select:
       return index.rank() == 1 && self == src.with(call.dim, index[0]);
+    case Op::index_put:
+    case Op::index_put_reduce:
+    case Op::index_get:
+      return index_list_shapes_match(call);
+    case Op::masked_fill:
+      return call.mask.shape == self;
+    case Op::masked_scatter:
+      return call.mask.shape == self && count_marks(call.mask) <= src.product();
     case Op::plan_reduce:
+    case Op::plan_aggregate:
+    case Op::plan_dot:
       break;
   }
   return plan_shapes_match(call);
@@ -136,23 +196,31 @@ bool outputs_overlap(const Call& call) {
   if (call.op == Op::fill) return false;
   // Tuples of no coordinates take no room, so it is their number that counts.
   const Shape indices = call.index.shape.slice(0, call.index.rank() - (takes_tuples(call.op) ? 1 : 0));
-  const bool is_no_op = takes_index(call.op) && indices.product() == 0;
+  const bool is_no_op = takes_plan(call.op) ? call.op == Op::plan_reduce && updates_in_plan(call) == 0
+                                            : takes_index(call.op) && indices.product() == 0;
   if (!is_no_op && may_overlap_itself(call.self)) return true;
-  if (call.op != Op::scatter_arg_reduce || call.self.empty()) return false;
+  if (!has_arg(call) || call.self.empty()) return false;
   return may_overlap_itself(call.arg) || (call.arg.lowest() < call.self.lowest() + call.self.footprint() &&
                                           call.self.lowest() < call.arg.lowest() + call.arg.footprint());
 }
 
 bool indices_are_valid(const Call& call) {
   bool valid = true;
-  if (takes_index(call.op) && call.policy != IndexPolicy::drop) {
-    const Shape& indexed = (gathers(call.op) ? call.src : call.self).shape;
-    for_each_position(call.index.shape, [&](const Shape& position) {
-      const std::int64_t size = indexed[takes_tuples(call.op) ? position.back() : call.dim];
-      valid = valid && resolve(call.index, position, size, call.policy) >= 0;
-    });
+  if (takes_index(call.op) && call.policy != IndexPolicy::drop && !call.from_offsets) {
+    const Shape& indexed = (gathers(call.op)          ? call.src
+                            : call.op == Op::plan_dot ? call.by_destination
+                                                      : call.self)
+                               .shape;
+    std::int64_t axis = call.dim;
+    for (const Tensor& index : indices_of(call)) {
+      for_each_position(index.shape, [&](const Shape& position) {
+        const std::int64_t size = indexed[takes_tuples(call.op) ? position.back() : axis];
+        valid = valid && resolve(index, position, size, call.policy) >= 0;
+      });
+      ++axis;
+    }
   }
-  if (call.op == Op::plan_reduce && call.sources) {
+  if (call.sources) {
     for_each_position(call.sources->shape, [&](const Shape& position) {
       valid = valid && resolve(*call.sources, position, INT64_MAX, IndexPolicy::strict) >= 0;
     });
@@ -167,11 +235,27 @@ std::int64_t indexed_rank(const Call& call) { return (gathers(call.op) ? call.sr
 void normalise(Call& call) {
   // Tuples of no coordinates name a self of rank 0 as it is, and add no axis to the updates.
   const bool keeps_rank = takes_tuples(call.op) && call.index.rank() > 0 && call.index.shape.back() == 0;
+  const bool are_scalars = takes_index_list(call.op) &&
+                           std::ranges::all_of(indices_of(call), [](const Tensor& index) { return index.rank() == 0; });
   for (Tensor* tensor : tensors_of(call)) {
     if (tensor == &call.self && keeps_rank) continue;
     if (tensor->rank() == 0) tensor->shape = tensor->strides = {1};
   }
   if (call.dim < 0) call.dim += indexed_rank(call);
+  if (call.op == Op::plan_dot) call.dim = 0;
+  if (call.from_offsets) call.plan_size = call.index.shape[0] - 1;
+  // Indices of rank 0 may leave out the axis that they stand for.
+  Tensor& moved = gathers(call.op) ? call.self : call.src;
+  const bool lacks_axis = are_scalars && moved.rank() == indexed_rank(call) - 1 - std::ssize(call.more_indices);
+  if (lacks_axis && call.dim >= 0 && call.dim <= moved.rank()) {
+    moved.shape.insert(moved.shape.begin() + call.dim, 1);
+    moved.strides.insert(moved.strides.begin() + call.dim, 0);
+  }
+}
+
+std::int64_t updates_in_plan(const Call& call) {
+  if (!call.from_offsets) return call.index.shape[0];
+  return static_cast<std::int64_t>(load_integer(call.index.dtype, call.index.at({call.plan_size})));
 }
 
 StatusCode check(Call call) {
@@ -181,9 +265,10 @@ StatusCode check(Call call) {
   normalise(call);
   if (!names_known_enums(call)) return StatusCode::invalid_argument;
   if (takes_dim(call.op) && (call.dim < 0 || call.dim >= indexed_rank(call))) return StatusCode::invalid_argument;
-  if (call.op == Op::plan_reduce && call.plan_size < 0) return StatusCode::invalid_argument;
+  if (takes_plan(call.op) && call.plan_size < 0) return StatusCode::invalid_argument;
   if (!dtypes_match(call)) return StatusCode::dtype_mismatch;
-  if (!supports(call.op, call.self.dtype, call.reduce)) return StatusCode::unsupported;
+  if (!is_supported(call)) return StatusCode::unsupported;
+  if (call.from_offsets && call.index.rank() == 1 && !offsets_are_valid(call)) return StatusCode::invalid_argument;
   if (takes_value(call.op)) {
     if (call.src.empty() || call.src.shape.product() != 1) return StatusCode::invalid_argument;
     if (!fits(load(call.src.dtype, call.src.data), call.self.dtype)) return StatusCode::value_out_of_range;

@@ -7,6 +7,8 @@ namespace {
 /// Replaces `tensor` with one of zeros and ones, which are plausible as values and as indices.
 void remake(Tensor& tensor, DType dtype, const Shape& shape) { tensor = test::tensor(dtype, shape, {0, 1, 0}); }
 
+DType random_dtype(Random& random) { return random.one_in(8) ? random.pick(float8_dtypes) : random.pick(all_dtypes); }
+
 void spoil_shape(Tensor& tensor, Random& random) {
   Shape shape = tensor.shape;
   const std::int64_t axis = random.below(shape.rank());
@@ -34,7 +36,7 @@ void spoil_view(Tensor& tensor, Random& random) {
   const std::int64_t kind = random.below(tensor.rank() == 0 || tensor.empty() ? 3 : 6);
   if (kind == 0) tensor.data = nullptr;
   if (kind == 1 && size_of(tensor.dtype) > 1) ++tensor.data;
-  if (kind == 2) tensor.dtype = static_cast<DType>(random.pick({15, -1, 1000}));
+  if (kind == 2) tensor.dtype = static_cast<DType>(random.pick({23, -1, 1000}));
   if (kind == 3) tensor.shape[axis] = random.pick<std::int64_t>({-1, INT64_MIN + 1, INT64_MIN});
   if (kind == 4 && tensor.shape[axis] > 1) tensor.strides[axis] = random.pick<std::int64_t>({INT64_MAX, INT64_MIN});
   if (kind == 5) {
@@ -70,7 +72,7 @@ void spoil(Call& call, Random& random) {
   if (kind <= 1) {
     spoil_shape(victim, random);
   } else if (kind == 2) {
-    remake(victim, random.pick(all_dtypes), victim.shape);
+    remake(victim, random_dtype(random), victim.shape);
   } else if (kind == 3) {
     spoil_stride(victim, random);
   } else if (kind == 4) {
@@ -78,13 +80,15 @@ void spoil(Call& call, Random& random) {
   } else if (kind == 5) {
     spoil_number(call, random);
   } else if (kind == 6 && takes_value(call.op)) {
-    call.src = random_tensor(random.pick(all_dtypes), {}, random.one_in(2), false, random);
-  } else if (kind == 6 && call.op == Op::scatter_arg_reduce && call.self.dtype != DType::boolean) {
+    call.src = random_tensor(random_dtype(random), {}, random.one_in(2), false, random);
+  } else if (kind == 6 && has_arg(call) && call.self.dtype != DType::boolean) {
     move_into(call.arg, call.self.memory, random);
+  } else if (kind == 6 && call.sources) {
+    spoil_index(*call.sources, call.src.shape, random);
+  } else if (takes_mask(call.op)) {
+    call.mask = tensor(DType::boolean, call.mask.shape, {1});
   } else if (takes_index(call.op)) {
-    const bool in_sources = kind == 6 && call.sources;
-    spoil_index(in_sources ? *call.sources : call.index, (in_sources || gathers(call.op) ? call.src : call.self).shape,
-                random);
+    spoil_index(random.pick(indices_of(call)), (gathers(call.op) ? call.src : call.self).shape, random);
   }
   // Unchecked indices of a call that is wrong in any way may be a false promise.
   if (call.policy == IndexPolicy::trusted && reference::check(call) != StatusCode::ok)

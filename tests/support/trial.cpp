@@ -29,7 +29,7 @@ std::string explain(const Call& call, const std::byte* wrong, const std::byte* r
     });
   };
   search("self", call.self);
-  if (call.op == Op::scatter_arg_reduce) search("arg", call.arg);
+  if (has_arg(call)) search("arg", call.arg);
   return text;
 }
 
