@@ -7,10 +7,11 @@ add_library(tk_bench_calls STATIC array.cpp problem.cpp random_workload.cpp work
 target_include_directories(tk_bench_calls PUBLIC .)
 target_link_libraries(tk_bench_calls PUBLIC tk::tk PRIVATE Eigen3::Eigen)
 
-add_library(tk_bench_harness STATIC comparisons.cpp harness.cpp contenders/plain_loop.cpp)
+set(loops contenders/plain_loop.cpp contenders/segment_loops.cpp)
+add_library(tk_bench_harness STATIC comparisons.cpp harness.cpp ${loops})
 target_link_libraries(tk_bench_harness PUBLIC tk_bench_calls PRIVATE Eigen3::Eigen)
 # Integers wrap, and products are rounded before they are added, as in tk.
-set_property(SOURCE contenders/plain_loop.cpp PROPERTY COMPILE_OPTIONS -march=native -fwrapv -ffp-contract=off)
+set_property(SOURCE ${loops} PROPERTY COMPILE_OPTIONS -march=native -fwrapv -ffp-contract=off)
 set_property(SOURCE harness.cpp PROPERTY COMPILE_DEFINITIONS
   "TK_BENCH_VERSIONS=\"${PROJECT_VERSION} (${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION})\"")
 

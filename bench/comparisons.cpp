@@ -116,6 +116,49 @@ std::vector<Comparison> hard_kinds() {
   };
 }
 
+/// Groups, several index tensors, masks and narrow indices.
+std::vector<Comparison> operator_calls() {
+  using enum Aggregation;
+  std::vector<Comparison> all;
+  const auto add = [&](const std::string& name, double speedup, const Workload& workload, Rival rival = pytorch) {
+    all.push_back({"operators/" + name, workload, rival, 1 / speedup});
+  };
+  const auto groups = [](const Shape& shape, const Indexing& indexing, Reduce reduce, Aggregation how = plain,
+                         DType dtype = float32) {
+    return Workload{plan_aggregate, shape, indexing, {reduce, false}, dtype, {}, how};
+  };
+
+  constexpr Indexing neighbours{.count = 1'000'000, .keys = sorted, .sources = 100'000};
+  for (const Aggregation how : {plain, weighted}) {
+    for (const int width : {16, 64, 128}) {
+      add((how == plain ? "sum/" : "weighted-sum/") + std::to_string(width), 0.95,
+          groups({100'000, width}, neighbours, Reduce::sum, how));
+    }
+  }
+  constexpr Indexing bags{.count = 40'960, .keys = even, .sources = 100'000};
+  add("bags/float32", 0.9, groups({2048, 64}, bags, Reduce::sum, with_planning));
+  add("bags/bfloat16", 0.9, groups({2048, 64}, bags, Reduce::sum, with_planning, bfloat16));
+  add("amax-with-arg/64", 3, groups({100'000, 64}, neighbours, Reduce::amax, with_arg));
+  add("segments/mean-64", 5, groups({20'000, 64}, {0, 400'000, sorted}, Reduce::mean));
+  add("segments/amax-1d", 1, groups({20'000}, {0, 2 * mebi, sorted}, Reduce::amax), segment_loop);
+
+  add("index_put/rows-16", 5, {index_put_reduce, {500, 16}, {0, 200'000}, sum});
+  add("index_put/points", 2, {index_put_reduce, {512, 512}, {0, mebi, uniform, pair}, sum});
+
+  for (const Op op : {masked_fill, masked_scatter}) {
+    for (const int size : {1, 64}) {
+      const std::string name = (op == masked_fill ? "masks/fill-" : "masks/scatter-") + std::to_string(size) + "M";
+      add(name + "-1%", 1, {.op = op, .shape = {size * mebi}, .marks = Marks::one_percent});
+      add(name + "-50%", 1, {.op = op, .shape = {size * mebi}, .marks = Marks::half});
+    }
+  }
+  add("masks/causal", 1, {.op = masked_fill, .shape = {16, 1024, 1024}, .marks = Marks::causal});
+
+  constexpr Indexing pixels{.count = std::int64_t{1920} * 1080, .dtype = uint8};
+  add("lookup-by-uint8", 2, {index_select, {256}, pixels});
+  return all;
+}
+
 std::vector<Comparison> small_calls() {
   std::vector<Comparison> all;
   for (const Reduce reduce : {Reduce::sum, Reduce::prod, Reduce::mean, Reduce::amax, Reduce::amin}) {
@@ -138,7 +181,7 @@ std::vector<Comparison> comparisons(std::uint64_t seed, std::uint64_t random_cal
     all.push_back({"random/" + std::to_string(number), workload});
     all.push_back({.name = "random-one-thread/" + std::to_string(number), .workload = workload, .threads = 1});
   }
-  for (const auto& section : {model_calls(), hard_kinds(), small_calls()}) {
+  for (const auto& section : {model_calls(), operator_calls(), hard_kinds(), small_calls()}) {
     all.insert(all.end(), section.begin(), section.end());
   }
   return all;

@@ -18,6 +18,7 @@
 #include "comparisons.hpp"
 #include "contenders/library.hpp"
 #include "contenders/plain_loop.hpp"
+#include "contenders/segment_loops.hpp"
 
 namespace tk::bench {
 namespace {

@@ -12,7 +12,7 @@
 namespace tk::bench {
 namespace {
 
-enum Seed : std::uint64_t { output_seed = 1, input_seed, index_seed, sources_seed };
+enum Seed : std::uint64_t { output_seed = 1, input_seed, index_seed, sources_seed, weights_seed, mask_seed };
 
 /// Draws lines of `count` indices for an axis of `size`.
 class KeyDrawer {
@@ -32,6 +32,8 @@ class KeyDrawer {
         return each([&] { return any(); });
       case Keys::half_negative:
         return each([&] { return random_.below(2 * size_) - size_; });
+      case Keys::even:
+        return each([&, j = std::int64_t{0}]() mutable { return j++ * size_ / std::ssize(line_); });
       case Keys::hot:
         return each([&] { return spread(random_.below(1000)); });
       case Keys::skewed:  // the cube of a uniform number gives the busiest of 169,343 keys 2% of the hits
@@ -103,13 +105,16 @@ Array draw_index(const Indexing& indexing, const Dims& shape, int dim, std::int6
   return index;
 }
 
-Array draw_pairs(const Indexing& indexing, const Dims& shape) {
-  Array pairs(DType::int64, {indexing.count, 2});
+/// `index_put` takes a tensor for each coordinate, and `scatter_nd` takes the two side by side.
+Array draw_pairs(const Indexing& indexing, const Dims& shape, bool apart) {
+  const Dims strides = apart ? Dims{1, indexing.count} : Dims{2, 1};
+  Array pairs = Array(DType::int64, {indexing.count, 2}).restrided({indexing.count, 2}, strides);
   auto* next = pairs.data<std::int64_t>();
   KeyDrawer drawer(indexing.keys, indexing.count, shape[0] * shape[1], index_seed);
   for (const std::int64_t key : drawer.draw()) {
-    *next++ = key / shape[1];
-    *next++ = key % shape[1];
+    next[0] = key / shape[1];
+    next[strides[1]] = key % shape[1];
+    next += strides[0];
   }
   return pairs;
 }
@@ -118,7 +123,7 @@ void add_index(Problem& problem, const Dims& updates) {
   const Indexing& indexing = problem.workload.indexing;
   const Dims shape = problem.workload.shape;
   if (indexing.form == Form::pair) {
-    problem.index = draw_pairs(indexing, shape);
+    problem.index = draw_pairs(indexing, shape, problem.workload.op == Op::index_put_reduce);
     return;
   }
   Dims stored = updates;
@@ -140,6 +145,17 @@ Array offsets_of(const Array& index, std::int64_t size) {
   for (std::int64_t j = 0; j < index.size(); ++j) ++first[index.data<std::int64_t>()[j] + 1];
   std::partial_sum(first, first + size + 1, first);
   return offsets;
+}
+
+Array draw_mask(Marks marks, const Dims& shape) {
+  const bool causal = marks == Marks::causal;
+  Array mask(DType::boolean, {volume(shape, causal ? 1 : 0)});
+  Random random(mask_seed);
+  std::generate_n(mask.data<bool>(), mask.size(), [&, i = std::int64_t{-1}]() mutable {
+    ++i;
+    return causal ? i % shape[2] > i / shape[2] : random.chance(marks == Marks::half ? 0.5 : 0.01);
+  });
+  return causal ? mask.restrided(shape, {0, shape[2], 1}) : mask;
 }
 
 Array make_self(const Workload& workload) {
@@ -173,16 +189,21 @@ Problem make_problem(const Workload& workload) {
   if (!takes_value(workload.op)) problem.src = make_src(workload, updates);
   if (count > 0) add_index(problem, updates);
   if (sources > 0) problem.sources = draw_index({.count = count}, {count}, 0, sources, sources_seed);
-  if (keys == Keys::sorted && form == Form::slice && index_dtype == DType::int64) {
+  if ((keys == Keys::sorted || keys == Keys::even) && form == Form::slice && index_dtype == DType::int64) {
     problem.offsets = offsets_of(problem.index, problem.self.view().shape()[dim]);
   }
-  if (workload.op == Op::scatter_arg_reduce) problem.arg = Array(DType::int64, workload.shape);
+  if (workload.aggregation == Aggregation::weighted) problem.weights = Array(workload.dtype, {count, 1});
+  if (workload.marks != Marks::none) problem.mask = draw_mask(workload.marks, workload.shape);
+  if (workload.op == Op::scatter_arg_reduce || workload.aggregation == Aggregation::with_arg) {
+    problem.arg = Array(DType::int64, workload.shape);
+  }
 
   if (workload.reduction.reduce == Reduce::prod) {
     problem.src.randomise(input_seed, 0);  // other factors than 1 and -1 drift into slow denormals, call by call
   } else {
     (gathers(workload.op) ? problem.self : problem.src).randomise(input_seed);
   }
+  problem.weights.randomise(weights_seed);
   reset(problem);
   return problem;
 }

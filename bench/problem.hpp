@@ -16,6 +16,8 @@ struct Problem {
   Array src;
   Array sources;
   Array offsets;  ///< where each destination's updates begin, if the index is 1-D and sorted
+  Array weights;  ///< [count, 1]
+  Array mask;
   Array arg;
 };
 

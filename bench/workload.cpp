@@ -8,10 +8,10 @@ using enum Op;
 
 bool reduces(Op op) {
   return op == scatter_reduce || op == index_reduce || op == scatter_nd_reduce || op == scatter_arg_reduce ||
-         op == plan_reduce;
+         op == plan_reduce || op == plan_aggregate || op == index_put_reduce;
 }
 
-bool takes_value(Op op) { return op == fill || op == index_fill || op == scatter_value; }
+bool takes_value(Op op) { return op == fill || op == index_fill || op == scatter_value || op == masked_fill; }
 
 bool gathers(Op op) { return op == gather || op == index_select; }
 
@@ -34,11 +34,15 @@ std::string describe(const Workload& workload) {
                                  "scatter_nd",
                                  "scatter_nd_reduce",
                                  "scatter_arg_reduce",
-                                 "plan_reduce"};
-  constexpr const char* keys[] = {"uniform",    "unique",        "sorted", "skewed",       "runs",
-                                  "descending", "nearly-sorted", "hot",    "half-negative"};
+                                 "plan_reduce",
+                                 "plan_aggregate",
+                                 "index_put_reduce",
+                                 "masked_fill",
+                                 "masked_scatter"};
+  constexpr const char* keys[] = {"uniform", "unique",     "sorted",        "skewed", "runs",
+                                  "even",    "descending", "nearly-sorted", "hot",    "half-negative"};
   constexpr const char* forms[] = {"slice", "batch", "dense slice", "element", "pair"};
-  const auto& [op, shape, indexing, reduction, dtype, layout] = workload;
+  const auto& [op, shape, indexing, reduction, dtype, layout, aggregation, marks] = workload;
 
   std::ostringstream text;
   text << ops[static_cast<int>(op)];

@@ -27,6 +27,10 @@ enum class Op {
   scatter_nd_reduce,
   scatter_arg_reduce,
   plan_reduce,
+  plan_aggregate,
+  index_put_reduce,
+  masked_fill,
+  masked_scatter,
 };
 
 /// How each line of an index is drawn.
@@ -36,6 +40,7 @@ enum class Keys {
   sorted,
   skewed,  ///< a power law, like the degrees of a citation graph
   runs,    ///< uniform keys, each repeated up to 32 times
+  even,    ///< sorted, with as many of each key as of any other
   descending,
   nearly_sorted,  ///< sorted but for the middle key
   hot,            ///< 1000 keys, spread over the axis
@@ -79,6 +84,17 @@ struct Layout {
   bool operator==(const Layout&) const = default;
 };
 
+/// What `plan_aggregate` is asked for. Its plan is made from offsets, so the keys must be in order.
+enum class Aggregation { plain, weighted, with_arg, with_planning };
+
+/// Which elements a mask marks.
+enum class Marks {
+  none,
+  one_percent,
+  half,
+  causal,  ///< those above the diagonal of the last two axes; the mask is broadcast over the first
+};
+
 struct Workload {
   Op op = Op::fill;
   Shape shape = {};  ///< of `self`
@@ -86,6 +102,8 @@ struct Workload {
   Reduction reduction = {};
   DType dtype = DType::float32;
   Layout layout = {};
+  Aggregation aggregation = Aggregation::plain;
+  Marks marks = Marks::none;
 
   bool operator==(const Workload&) const = default;
 };

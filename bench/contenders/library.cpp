@@ -6,6 +6,7 @@
 #include <memory>
 #include <new>
 #include <stdexcept>
+#include <vector>
 
 #include <tk/tk.hpp>
 
@@ -29,6 +30,38 @@ std::shared_ptr<Plan> plan_of(const Problem& problem) {
   return plan;
 }
 
+Plan plan_of_offsets(const Problem& problem, const Options& options) {
+  Plan plan;
+  require(problem.sources.size() > 0 ? plan_from_offsets(plan, problem.offsets.view(), problem.sources.view(), options)
+                                     : plan_from_offsets(plan, problem.offsets.view(), options));
+  return plan;
+}
+
+std::function<void()> aggregate_call(const Problem& problem, const Options& options) {
+  return checked([=, &problem, plan = std::make_shared<Plan>(plan_of_offsets(problem, {}))] {
+    const TensorView& out = problem.self.view();
+    const TensorView& src = problem.src.view();
+    const Reduce reduce = problem.workload.reduction.reduce;
+    switch (problem.workload.aggregation) {
+      case Aggregation::weighted:
+        return plan_aggregate(*plan, out, 0, src, problem.weights.view(), reduce, options);
+      case Aggregation::with_arg:
+        return plan_aggregate(*plan, out, problem.arg.view(), 0, src, reduce, options);
+      case Aggregation::with_planning:
+        return plan_aggregate(plan_of_offsets(problem, options), out, 0, src, reduce, options);
+      default:
+        return plan_aggregate(*plan, out, 0, src, reduce, options);
+    }
+  });
+}
+
+/// The tensors that `index_put` takes.
+std::vector<ConstTensorView> coordinates_of(const Problem& problem) {
+  if (problem.workload.indexing.form != Form::pair) return {problem.index.view()};
+  const std::int64_t count = problem.workload.indexing.count;
+  return {problem.index.restrided({count}, {1}).view(), problem.index.restrided({count}, {1}, count).view()};
+}
+
 }  // namespace
 
 std::function<void()> tk_call(const Problem& problem, const Options& options) {
@@ -37,6 +70,7 @@ std::function<void()> tk_call(const Problem& problem, const Options& options) {
   const TensorView broadcast = problem.broadcast.view();
   const TensorView src = problem.src.view();
   const TensorView arg = problem.arg.view();
+  const TensorView mask = problem.mask.view();
   const int dim = problem.workload.indexing.dim;
   const Reduce reduce = problem.workload.reduction.reduce;
   const bool include_self = problem.workload.reduction.include_self;
@@ -70,6 +104,16 @@ std::function<void()> tk_call(const Problem& problem, const Options& options) {
     case Op::plan_reduce:
       return checked(
           [=, plan = plan_of(problem)] { return plan_reduce(*plan, self, dim, src, reduce, include_self, options); });
+    case Op::plan_aggregate:
+      return aggregate_call(problem, options);
+    case Op::index_put_reduce:
+      return checked([=, indices = coordinates_of(problem)] {
+        return index_put_reduce(self, dim, indices, src, reduce, include_self, options);
+      });
+    case Op::masked_fill:
+      return checked([=] { return masked_fill(self, mask, fill_value, options); });
+    case Op::masked_scatter:
+      return checked([=] { return masked_scatter(self, mask, src, options); });
   }
   throw std::invalid_argument("unknown operator");
 }

@@ -1,14 +1,13 @@
 #include "contenders/plain_loop.hpp"
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <limits>
 #include <stdexcept>
 #include <tuple>
 #include <type_traits>
 
+#include "contenders/segment_loops.hpp"
 #include "element_type.hpp"
 
 namespace tk::bench {
@@ -251,10 +250,23 @@ Loop pair_loop(const Problem& problem) {
   const Index inner = volume(shape, 2);
   const Strides rows{0, inner, 1};
   const Nest nest{1, shape[0] * shape[1], problem.workload.indexing.count, inner, rows, rows, true, nullptr};
+  const Strides strides = fold(problem.index, 0);
   return indexed_loop<float>(
-      problem, nest, [pairs = problem.index.data<Index>(), height = shape[0], width = shape[1]](Index, Index j, Index) {
-        return checked(pairs[2 * j], height) * width + checked(pairs[2 * j + 1], width);
+      problem, nest,
+      [=, pairs = problem.index.data<Index>(), height = shape[0], width = shape[1]](Index, Index j, Index) {
+        return checked(pairs[j * strides.dim], height) * width + checked(pairs[j * strides.dim + strides.inner], width);
       });
+}
+
+/// For contiguous float32 tensors. Only the first axis of the mask may be broadcast.
+Loop masked_loop(const Problem& problem) {
+  const bool broadcast = problem.mask.view().strides()[0] == 0;
+  return [&problem, period = volume(problem.mask.view().shape(), broadcast ? 1 : 0), size = problem.self.size()] {
+    const float* next = problem.src.data<float>();
+    for (Index i = 0; i < size; ++i) {
+      if (problem.mask.data<bool>()[i % period]) problem.self.data<float>()[i] = next != nullptr ? *next++ : fill_value;
+    }
+  };
 }
 
 /// `fill` and `copy`, of up to three axes.
@@ -282,39 +294,18 @@ Loop whole_loop(const Problem& problem) {
   };
 }
 
-float largest_of(const float* first, const float* last) {
-  constexpr std::ptrdiff_t lanes = 8;
-  using Vector = float __attribute__((vector_size(lanes * sizeof(float))));
-  if (last - first < lanes) return *std::max_element(first, last);
-  Vector best;
-  std::memcpy(&best, last - lanes, sizeof(best));  // the tail, which may overlap the rest
-  for (Vector next; last - first > lanes; first += lanes) {
-    std::memcpy(&next, first, sizeof(next));
-    best = best > next ? best : next;
-  }
-  float largest = best[0];
-  for (int lane = 1; lane < lanes; ++lane) largest = largest > best[lane] ? largest : best[lane];
-  return largest;
-}
-
 }  // namespace
 
 Loop plain_loop(const Problem& problem) {
   const Indexing& indexing = problem.workload.indexing;
+  if (problem.workload.op == Op::plan_aggregate) return aggregate_loop(problem);
+  if (problem.mask.size() > 0) return masked_loop(problem);
   if (indexing.form == Form::pair) return pair_loop(problem);
+  if (indexing.dtype == DType::uint8) return axis_loop<float, std::uint8_t>(problem);
   return with_element_type(problem.workload.dtype, [&]<class T>(T) {
     if (indexing.count == 0) return whole_loop<T>(problem);
     return indexing.dtype == DType::int32 ? axis_loop<T, std::int32_t>(problem) : axis_loop<T, Index>(problem);
   });
-}
-
-Loop segment_loop(const Problem& problem) {
-  return [self = problem.self.data<float>(), src = problem.src.data<float>(), offsets = problem.offsets.data<Index>(),
-          size = problem.self.size()] {
-    for (Index i = 0; i < size; ++i) {
-      if (offsets[i] < offsets[i + 1]) self[i] = largest_of(src + offsets[i], src + offsets[i + 1]);
-    }
-  };
 }
 
 }  // namespace tk::bench

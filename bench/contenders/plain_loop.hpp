@@ -10,7 +10,4 @@ namespace tk::bench {
 /// Checks each index as it meets it. It is both a rival and the result that the others are held to.
 std::function<void()> plain_loop(const Problem& problem);
 
-/// A vectorised 1-D float32 `amax` that reads the problem's offsets and no index, as NumPy's `reduceat` does.
-std::function<void()> segment_loop(const Problem& problem);
-
 }  // namespace tk::bench

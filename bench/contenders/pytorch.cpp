@@ -6,17 +6,21 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <tuple>
 
 #include <ATen/core/List.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/_convert_indices_from_coo_to_csr.h>
 #include <ATen/ops/_sparse_mm.h>
+#include <ATen/ops/_sparse_mm_reduce_impl.h>
 #include <ATen/ops/arange.h>
+#include <ATen/ops/embedding_bag.h>
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/gather.h>
 #include <ATen/ops/index.h>
 #include <ATen/ops/index_select.h>
 #include <ATen/ops/ones.h>
+#include <ATen/ops/segment_reduce.h>
 #include <ATen/ops/sparse_csr_tensor.h>
 #include <ATen/ops/where.h>
 
@@ -27,6 +31,7 @@ using at::Tensor;
 
 at::ScalarType scalar_type(DType dtype) {
   switch (dtype) {  // clang-format off
+    case DType::boolean: return at::kBool;
     case DType::uint8:     return at::kByte;
     case DType::int32:     return at::kInt;
     case DType::int64:     return at::kLong;
@@ -47,7 +52,7 @@ Tensor borrow(const Array& array) {
 
 /// A problem as PyTorch's tensors, on the same memory.
 struct Args {
-  Tensor self, index, src, sources, arg;
+  Tensor self, index, src, sources, offsets, weights, mask, arg;
   Tensor wide_index, broadcast;  ///< as int64, which most of its operators need
   Tensor value;
   std::int64_t dim;
@@ -64,6 +69,9 @@ Args args_of(const Problem& problem) {
           .index = index,
           .src = borrow(problem.src),
           .sources = borrow(problem.sources),
+          .offsets = borrow(problem.offsets),
+          .weights = borrow(problem.weights),
+          .mask = borrow(problem.mask),
           .arg = borrow(problem.arg),
           .wide_index = wide_index,
           .broadcast = broadcast.defined() ? wide_index.as_strided(broadcast.sizes(), broadcast.strides()) : broadcast,
@@ -92,6 +100,8 @@ Args flattened(Args a) {
 
 void scatter_reduce(const Args& a) { a.self.scatter_reduce_(a.dim, a.broadcast, a.src, a.reduce, a.include_self); }
 
+void replace_self(const Args& a, const Tensor& result) { a.self.copy_(result); }
+
 /// Reduces the rows, and marks the updates that equal their destination's result.
 Tensor winners(const Args& a) {
   scatter_reduce(a);
@@ -118,8 +128,9 @@ void positions_by_nonzero(const Args& a) {
 
 /// A one for each edge, with the int32 indices that MKL works on.
 Tensor adjacency(const Args& a) {
-  const Tensor columns = a.sources.index_select(0, a.sources.add(a.index, a.src.size(0)).argsort());
-  const Tensor starts = at::_convert_indices_from_coo_to_csr(std::get<0>(a.index.sort()), a.self.size(0));
+  const auto [sorted, order] = a.index.sort(/*stable=*/true, 0, /*descending=*/false);
+  const Tensor columns = a.sources.index_select(0, order);
+  const Tensor starts = at::_convert_indices_from_coo_to_csr(sorted, a.self.size(0));
   return at::sparse_csr_tensor(starts.to(at::kInt), columns.to(at::kInt), at::ones(columns.sizes(), a.src.options()),
                                {a.self.size(0), a.src.size(0)}, a.src.options().layout(at::kSparseCsr));
 }
@@ -181,12 +192,21 @@ class Ways {
         return add_moves();
       case Op::gather:
       case Op::index_select:
-        return add_gathers();
+        return workload_.indexing.dtype == DType::uint8 ? add_lookups() : add_gathers();
       case Op::scatter_reduce:
       case Op::index_reduce:
       case Op::scatter_nd_reduce:
+      case Op::index_put_reduce:
       case Op::plan_reduce:
         return args_.sources.defined() ? add_message_passing() : add_reductions();
+      case Op::plan_aggregate:
+        if (args_.arg.defined()) return add_message_passing_with_arg();
+        return args_.sources.defined() ? add_bags() : add_segments();
+      case Op::masked_fill:
+        add("where", [](Args& a) { at::where_out(a.self, a.mask, a.value, a.self); });
+        return add("masked_fill_", [](Args& a) { a.self.masked_fill_(a.mask, fill_value); });
+      case Op::masked_scatter:
+        return add("masked_scatter_", [](Args& a) { a.self.masked_scatter_(a.mask, a.src); });
       case Op::scatter_arg_reduce:
         add("scatter_reduce_ + where", [](Args& a) { positions_by_where(a); });
         return add("scatter_reduce_ + nonzero", [](Args& a) { positions_by_nonzero(a); });
@@ -215,14 +235,23 @@ class Ways {
     add("index", [](Args& a) { at::index_out(a.src, a.self, subscript(a)); });
   }
 
+  /// PyTorch takes no uint8 index.
+  void add_lookups() {
+    for (const at::ScalarType wide : {at::kInt, at::kLong}) {
+      const std::string widen = wide == at::kInt ? "int + " : "long + ";
+      add(widen + "index_select", [=](Args& a) { at::index_select_out(a.src, a.self, 0, a.index.to(wide)); });
+      add(widen + "gather", [=](Args& a) { at::gather_out(a.src, a.self, 0, a.index.to(wide)); });
+    }
+  }
+
   void add_reductions() {
     const bool adds = workload_.reduction == Reduction{Reduce::sum, true};
     add_along_axis("scatter_reduce_", [](Args& a) { scatter_reduce(a); });
     if (adds) add_along_axis("scatter_add_", [](Args& a) { a.self.scatter_add_(a.dim, a.broadcast, a.src); });
     if (!slices_) return;
     if (adds) add_along_axis("index_add_", [](Args& a) { a.self.index_add_(a.dim, a.index, a.src); });
-    // It adds element by element, atomically, so it stands a chance only where slices are a few elements.
-    if (adds && (pairs_ || workload_.shape.size() == 1)) {
+    // It adds element by element, atomically, so it stands no chance on wide slices.
+    if (adds && (pairs_ || workload_.shape.size() == 1 || workload_.op == Op::index_put_reduce)) {
       add("index_put_", [](Args& a) { a.self.index_put_(subscript(a), a.src, /*accumulate=*/true); });
     }
     if (workload_.reduction.reduce != Reduce::sum) {
@@ -238,6 +267,38 @@ class Ways {
     add(
         "sparse.mm", [=](Args& a) { return at::_sparse_mm(matrix, a.src, a.reduce); },
         [=](const Args& a, const Tensor& product) { a.self.copy_(at::where(named, product, a.self)); });
+  }
+
+  /// `sparse.mm` notes each winner's place among the edges only when a gradient is wanted.
+  void add_message_passing_with_arg() {
+    const Tensor features = args_.src.detach().requires_grad_();
+    add(
+        "sparse.mm",
+        [=, matrix = adjacency(args_)](Args& a) { return at::_sparse_mm_reduce_impl(matrix, features, a.reduce); },
+        [](const Args& a, const std::tuple<Tensor, Tensor>& result) {
+          const Tensor edges = std::get<1>(result).to(at::kLong);
+          const Tensor none = edges.eq(a.sources.numel());
+          a.self.copy_(std::get<0>(result).detach());
+          a.arg.copy_(a.sources.take(edges.masked_fill(none, 0)).masked_fill(none, -1));
+        });
+  }
+
+  void add_bags() {
+    const Tensor weights = args_.weights.defined() ? args_.weights.flatten() : Tensor();
+    for (const at::ScalarType width : {at::kInt, at::kLong}) {
+      const auto bag = [=, sources = args_.sources.to(width), offsets = args_.offsets.to(width)](Args& a) {
+        return std::get<0>(at::embedding_bag(a.src, sources, offsets, /*scale_grad_by_freq=*/false, /*mode=*/0,
+                                             /*sparse=*/false, weights, /*include_last_offset=*/true));
+      };
+      add(width == at::kInt ? "embedding_bag(int32)" : "embedding_bag(int64)", bag, replace_self);
+    }
+  }
+
+  void add_segments() {
+    const auto reduce = [](Args& a) {
+      return at::segment_reduce(a.src, a.reduce, {}, {}, a.offsets, 0, /*unsafe=*/true, /*initial=*/0);
+    };
+    add("segment_reduce", reduce, replace_self);
   }
 
   Args args_;

@@ -10,6 +10,8 @@ from pathlib import Path
 from results import CLEAR_LOSS, Row, Summary, in_section, summaries
 
 WORST_CALLS = 5
+# The least geometric mean of the speed-ups in a group of "operators/".
+GROUP_TARGETS = {"sum": 1.05, "weighted-sum": 1.05, "masks": 2}
 
 
 def figure(value: float, unit: str = "") -> str:
@@ -73,6 +75,16 @@ def target_table(rows: Sequence[Row]) -> str:
     )
 
 
+def group_means(rows: Sequence[Row]) -> list[str]:
+    lines = []
+    for group, target in GROUP_TARGETS.items():
+        if speedups := [row.speedup() for row in rows if row.name.startswith(f"operators/{group}/") and row.rival()]:
+            mean = statistics.geometric_mean(speedups)
+            missed = ", missed" if mean < target else ""
+            lines.append(f"Geometric mean of `{group}`: {times(mean)} (at least {target}x{missed})")
+    return lines
+
+
 def worst_table(rows: Sequence[Row]) -> str:
     return table(
         ["Call", "tk", "Fastest rival", "Its time", "Speed-up"],
@@ -119,7 +131,7 @@ def headlines(rows: Sequence[Row]) -> list[str]:
         )
     if targets := [row.meets_limit() for row in rows if row.limit and row.rival()]:
         lines.append(f"Targets met: {sum(targets)} of {len(targets)}")
-    return lines
+    return lines + group_means(rows)
 
 
 def hardware() -> str:
@@ -147,7 +159,8 @@ def pieces(rows: Sequence[Row]) -> dict[str, str]:
         "summary": summary_table(rows),
         "worst": worst_table(in_section(rows, "random")),
         **{section: workload_table(in_section(rows, section)) for section in ("chosen", "others")},
-        **{section: target_table(in_section(rows, section)) for section in ("kinds", "small")},
+        **{section: target_table(in_section(rows, section)) for section in ("operators", "kinds", "small")},
+        "groups": "\n".join(f"- {mean}" for mean in group_means(rows)),
     }
 
 
