@@ -48,6 +48,15 @@ def gather_elements(shape: tuple[int, ...], axis: int) -> Workload:
     return timed("GatherElements", floats(*shape), rng.integers(shape[axis], size=shape), axis=axis)
 
 
+def gather(shape: tuple[int, ...], count: int, axis: int) -> Workload:
+    return timed("Gather", floats(*shape), rng.integers(shape[axis], size=count), axis=axis)
+
+
+def gather_nd(shape: tuple[int, ...], count: int, depth: int, batch_dims: int = 0) -> Workload:
+    indices = rng.integers(shape[batch_dims : batch_dims + depth], size=(*shape[:batch_dims], count, depth))
+    return timed("GatherND", floats(*shape), indices, batch_dims=batch_dims)
+
+
 def scatter_chain(op_type: str) -> Workload:
     indices = rng.integers(50_000, size=(16, 1 if op_type == "ScatterND" else 64))
     inputs = {"data": floats(50_000, 64), "indices": indices, "updates": floats(16, 64)}
@@ -69,12 +78,21 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
     "`ScatterND`, 1M elements into 2000 x 2000": partial(scatter_nd, SQUARE, 1_000_000, 2, "none"),
     "`GatherElements`, 2000 x 2000 indices, axis 0": partial(gather_elements, SQUARE, 0),
     "`GatherElements`, 2000 x 2000 indices, axis 1": partial(gather_elements, SQUARE, 1),
+    "`Gather`, 200k rows of 64 from 50k": partial(gather, (50_000, 64), 200_000, 0),
+    "`Gather`, 512 rows of 768 from 30k": partial(gather, (30_000, 768), 512, 0),
+    "`Gather`, 4M elements from 1M": partial(gather, (1_000_000,), 4_000_000, 0),
+    "`Gather`, 1000 columns of 2000 x 2000": partial(gather, SQUARE, 1000, 1),
+    "`GatherND`, 200k rows of 64 from 50k": partial(gather_nd, (50_000, 64), 200_000, 1),
+    "`GatherND`, 1M elements from 2000 x 2000": partial(gather_nd, SQUARE, 1_000_000, 2),
+    "`GatherND`, 32 batches of 2000 rows of 16 from 8000": partial(gather_nd, (32, 8000, 16), 2000, 1, 1),
     "a chain of 8 `ScatterElements`, 16 rows of 64 into 50k": partial(scatter_chain, "ScatterElements"),
     "a chain of 8 `ScatterND`, 16 rows of 64 into 50k": partial(scatter_chain, "ScatterND"),
     "`ConstantOfShape`, 16M elements": partial(constant_of_shape, 16_000_000),
     "small: `ScatterElements` add, 64 elements": partial(scatter_elements, (64,), (64,), 0, "add"),
     "small: `ScatterND`, 64 elements": partial(scatter_nd, (8, 8), 64, 2, "none"),
     "small: `GatherElements`, 64 elements": partial(gather_elements, (64,), 0),
+    "small: `Gather`, 64 elements": partial(gather, (64,), 64, 0),
+    "small: `GatherND`, 64 elements": partial(gather_nd, (8, 8), 64, 2),
 }
 
 if __name__ == "__main__":

@@ -59,6 +59,8 @@ inline std::optional<std::string> config_entry(const OrtKernelInfo* info, const 
   return text != nullptr ? std::optional<std::string>(text) : std::nullopt;
 }
 
+using Shape = std::span<const std::int64_t>;
+
 /// A tensor with its type and shape, read once and without a copy.
 struct Tensor {
   explicit Tensor(const OrtValue* tensor) : value(tensor) {
@@ -72,7 +74,7 @@ struct Tensor {
 
   Ort::ConstValue value;
   ONNXTensorElementDataType type = ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
-  std::span<const std::int64_t> shape;
+  Shape shape;
 };
 
 /// What a node borrows from its session: the intra-op thread pool and the arena.

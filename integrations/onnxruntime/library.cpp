@@ -8,7 +8,9 @@
 #include <onnxruntime_cxx_api.h>
 
 #include "constant_of_shape.hpp"
-#include "indexing.hpp"
+#include "gathers.hpp"
+#include "indexing_kernel.hpp"
+#include "scatters.hpp"
 
 namespace tk_onnxruntime {
 namespace {
@@ -91,8 +93,9 @@ struct KernelList {
   }
 };
 
-using AllKernels = KernelList<IndexingKernel<ScatterElements>, IndexingKernel<ScatterND>,
-                              IndexingKernel<GatherElements>, ConstantOfShapeKernel>;
+using AllKernels =
+    KernelList<IndexingKernel<ScatterElements>, IndexingKernel<ScatterND>, IndexingKernel<GatherElements>,
+               IndexingKernel<Gather>, IndexingKernel<GatherND>, ConstantOfShapeKernel>;
 
 }  // namespace
 

@@ -17,9 +17,12 @@ PREFIXES = {
     "ScatterElements": "test_scatter_elements",
     "ScatterND": "test_scatternd",
     "GatherElements": "test_gather_elements",
+    "Gather": "test_gather_[!e]",
+    "GatherND": "test_gathernd",
     "ConstantOfShape": "test_constantofshape",
 }
-INDEXING = ["ScatterElements", "ScatterND", "GatherElements"]
+GATHERS = ["GatherElements", "Gather", "GatherND"]
+INDEXING = ["ScatterElements", "ScatterND", *GATHERS]
 DTYPES = [
     "bool",
     "int8",
@@ -64,8 +67,9 @@ def assert_as_built_in(op_type, model, inputs, count=1, threads=0):
 def arguments(op_type, data, count, rng, index_dtype=np.int64):
     """Inputs that index the first axis of `data` `count` times, from either end."""
     shape = (count, *data.shape[1:])
-    indices = rng.integers(-len(data), len(data), (count, 1) if op_type == "ScatterND" else shape, dtype=index_dtype)
-    return (data, indices) if op_type == "GatherElements" else (data, indices, rng.choice(data.ravel(), shape))
+    index_shape = {"ScatterND": (count, 1), "GatherND": (count, 1), "Gather": (count,)}.get(op_type, shape)
+    indices = rng.integers(-len(data), len(data), index_shape, dtype=index_dtype)
+    return (data, indices) if op_type in GATHERS else (data, indices, rng.choice(data.ravel(), shape))
 
 
 def test_each_operator_has_node_tests():
@@ -92,7 +96,7 @@ def test_node(op_type, name):
 def test_dtypes_and_reductions(op_type, dtype, rng):
     inputs = arguments(op_type, rng.uniform(0, 3, (30, 7)).round(1).astype(dtype), 50, rng)
     assert_as_built_in(op_type, *one_node(op_type, *inputs))
-    if op_type != "GatherElements":
+    if op_type not in GATHERS:
         for reduction in {"float16": [], "bool": ["add", "mul"]}.get(dtype, ["add", "mul", "max", "min"]):
             assert_as_built_in(op_type, *one_node(op_type, *inputs, reduction=reduction))
 
@@ -100,16 +104,51 @@ def test_dtypes_and_reductions(op_type, dtype, rng):
 @pytest.mark.parametrize("threads", [1, 2, 5])
 @pytest.mark.parametrize("op_type", INDEXING)
 def test_large(op_type, threads, rng):
-    attributes = {} if op_type == "GatherElements" else {"reduction": "add"}
+    attributes = {} if op_type in GATHERS else {"reduction": "add"}
     for shape, count in [((5000, 48), 30_000), ((300_000,), 1_000_000)]:
         inputs = arguments(op_type, rng.random(shape, np.float32), count, rng)
         assert_as_built_in(op_type, *one_node(op_type, *inputs, **attributes), threads=threads)
 
 
-@pytest.mark.parametrize("op_type", ["ScatterElements", "GatherElements"])
+@pytest.mark.parametrize("op_type", ["ScatterElements", "GatherElements", "Gather"])
 def test_int32_indices_on_a_negative_axis(op_type, rng):
     inputs = arguments(op_type, rng.random((6, 6)), 6, rng, np.int32)
     assert_as_built_in(op_type, *one_node(op_type, *inputs, axis=-1))
+
+
+@pytest.mark.parametrize("opset", [7, 11, 18])
+@pytest.mark.parametrize("index_shape", [(), (5,), (2, 1, 3), (1,) * 16], ids=len)
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_gather_with_an_index_of_any_rank(axis, index_shape, opset, rng):
+    inputs = {"data": rng.random((3, 4, 5)), "indices": np.array(rng.integers(-3, 3, index_shape))}
+    node = helper.make_node("Gather", list(inputs), ["output"], axis=axis)
+    assert_as_built_in("Gather", make_model([node], inputs, opset=opset), inputs)
+
+
+@pytest.mark.parametrize("tuples", [(), (7,), (2, 3)], ids=str)
+@pytest.mark.parametrize(("batch_dims", "depth"), [(b, k) for b in range(4) for k in range(1, 5 - b)])
+def test_gather_nd_with_batches(batch_dims, depth, tuples, rng):
+    data = rng.random((1, 3, 4, 5))
+    extents = np.array(data.shape[batch_dims : batch_dims + depth])
+    indices = rng.integers(-extents, extents, (*data.shape[:batch_dims], *tuples, depth))
+    assert_as_built_in("GatherND", *one_node("GatherND", data, indices, batch_dims=batch_dims))
+
+
+@pytest.mark.parametrize(
+    ("op_type", "index_shape", "attributes", "message"),
+    [
+        ("Gather", (1,), {"axis": 2}, "axis of Gather"),
+        ("Gather", (1,), {"axis": -3}, "axis of Gather"),
+        ("GatherND", (), {}, "more axes than batch_dims"),
+        ("GatherND", (2, 1), {"batch_dims": -1}, "more axes than batch_dims"),
+        ("GatherND", (2, 2), {"batch_dims": 1}, "must not be longer"),
+    ],
+)
+def test_a_gather_without_an_output_shape_is_an_error(op_type, index_shape, attributes, message):
+    inputs = {"data": np.zeros((2, 2)), "indices": np.zeros(index_shape, np.int64)}
+    node = helper.make_node(op_type, list(inputs), ["output"], **attributes)
+    with pytest.raises(Exception, match=message):
+        session(make_model([node], inputs, shapes=dict.fromkeys(inputs)), with_tk=True).run(None, inputs)
 
 
 @pytest.mark.parametrize("op_type", INDEXING)
@@ -130,6 +169,8 @@ def test_what_tk_lacks_goes_to_the_built_in(op_type, rng):
         ("ScatterND", [[0]], 1.0, "updates tensor should have shape"),
         ("ScatterND", [0], [1.0], "updates tensor should have shape"),
         ("GatherElements", [3], None, "Out of range value in index tensor"),
+        ("Gather", [0, -4], None, "indices element out of data bounds"),
+        ("GatherND", [[3]], None, "invalid index found"),
     ],
 )
 def test_errors_are_the_built_ins(op_type, indices, updates, message):
@@ -171,7 +212,7 @@ def test_shapes_and_types_flow_through_a_graph(op_type, shape, opset, rng):
         helper.make_node("Add", ["indexed", "negated"], ["sum"]),
         helper.make_node("Transpose", ["sum"], ["output"], perm=[1, 0]),
     ]
-    shapes = {"data": shape} if op_type == "ScatterND" else dict.fromkeys(inputs, shape)
+    shapes = {"data": shape} if "Elements" not in op_type else dict.fromkeys(inputs, shape)
     model = make_model(nodes, inputs, shapes, opset)
     assert_as_built_in(op_type, model, inputs)
     (expected,), (actual,) = (session(model, with_tk).get_outputs() for with_tk in (False, True))

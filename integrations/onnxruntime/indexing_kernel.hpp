@@ -1,4 +1,4 @@
-// ScatterElements, ScatterND and GatherElements.
+// What the scatters and the gathers share: a node's attributes, and the way from tk to the built-in kernel.
 #pragma once
 
 #include <algorithm>
@@ -36,68 +36,26 @@ inline std::optional<tk::Reduce> parse_reduction(const std::string& name) {
 struct Attributes {
   explicit Attributes(const OrtKernelInfo* info)
       : axis(attribute_or<std::int64_t>(info, "axis", 0)),
+        batch_dims(attribute_or<std::int64_t>(info, "batch_dims", 0)),
         reduction(attribute_or<std::string>(info, "reduction", "none")),
         reduce(parse_reduction(reduction)) {}
 
   std::int64_t axis;
+  std::int64_t batch_dims;
   std::string reduction;
   std::optional<tk::Reduce> reduce;
 };
 
-/// The session may have given the output the memory of `data`.
-inline bool start_from(const tk::TensorView& out, const tk::ConstTensorView& data, const tk::Options& options) {
-  return out.data() == data.data() || tk::copy(out, data, options).ok();
-}
-
-// Each operator's `run` returns false for a call that the built-in should take.
-
-struct ScatterElements {
-  static constexpr const char* name = "ScatterElements";
-  static constexpr std::array type_constraints{"T", "Tind"};
-  static constexpr int last_version = 18;
-  static constexpr std::size_t inputs = 3;
-  static constexpr bool takes_tuples = false;
-  static constexpr std::size_t output_shaped_like = 0;
-
-  /// tk accepts more updates than indices, and ONNX does not.
-  static bool run(const tk::TensorView& out, const tk::ConstTensorView& data, const tk::ConstTensorView& indices,
-                  const tk::ConstTensorView& updates, const Attributes& node, const tk::Options& options) {
-    if (indices.shape() != updates.shape() || !start_from(out, data, options)) return false;
-    if (!node.reduce) return tk::scatter(out, node.axis, indices, updates, options).ok();
-    return tk::scatter_reduce(out, node.axis, indices, updates, *node.reduce, /*include_self=*/true, options).ok();
-  }
-};
-
-struct ScatterND {
-  static constexpr const char* name = "ScatterND";
-  static constexpr std::array type_constraints{"T"};
-  static constexpr int last_version = 18;
-  static constexpr std::size_t inputs = 3;
-  static constexpr bool takes_tuples = true;
-  static constexpr std::size_t output_shaped_like = 0;
-
-  static bool run(const tk::TensorView& out, const tk::ConstTensorView& data, const tk::ConstTensorView& indices,
-                  const tk::ConstTensorView& updates, const Attributes& node, const tk::Options& options) {
-    // To tk, updates of rank 0 and of shape [1] are alike.
-    const std::int64_t depth = indices.shape()[indices.rank() - 1];
-    if (updates.rank() != indices.rank() - 1 + data.rank() - depth || !start_from(out, data, options)) return false;
-    if (!node.reduce) return tk::scatter_nd(out, indices, updates, options).ok();
-    return tk::scatter_nd_reduce(out, indices, updates, *node.reduce, /*include_self=*/true, options).ok();
-  }
-};
-
-struct GatherElements {
-  static constexpr const char* name = "GatherElements";
-  static constexpr std::array type_constraints{"T", "Tind"};
+/// An operator derives from this and overrides what differs. It adds `name`, `output_shape(data, indices, node)`, and
+/// `run(out, inputs..., node, options)`, which returns false for a call that the built-in should take.
+struct IndexingOperator {
+  static constexpr std::array type_constraints{"T", "Tind"};  ///< the built-in kernel's names for inputs 0 and 1
+  static constexpr int first_version = 11;
   static constexpr int last_version = 13;
   static constexpr std::size_t inputs = 2;
-  static constexpr bool takes_tuples = false;
-  static constexpr std::size_t output_shaped_like = 1;
-
-  static bool run(const tk::TensorView& out, const tk::ConstTensorView& data, const tk::ConstTensorView& indices,
-                  const Attributes& node, const tk::Options& options) {
-    return tk::gather(out, data, node.axis, indices, options).ok();
-  }
+  static constexpr bool may_work_in_place = false;
+  static constexpr bool takes_scalar_index = false;
+  static constexpr bool built_in_crashes_on_empty_tuples = false;
 };
 
 /// One node: tk first, then the built-in kernel, which has strings and ranks above 16, and words the errors.
@@ -105,9 +63,9 @@ template <class Operator>
 class IndexingKernel {
  public:
   static constexpr const char* name = Operator::name;
-  static constexpr int first_version = 11;
+  static constexpr int first_version = Operator::first_version;
   static constexpr int last_version = Operator::last_version;
-  static constexpr bool may_work_in_place = Operator::output_shaped_like == 0;
+  static constexpr bool may_work_in_place = Operator::may_work_in_place;
 
   explicit IndexingKernel(const OrtKernelInfo* info)
       : host_(info),
@@ -126,6 +84,7 @@ class IndexingKernel {
     std::array constraints = Operator::type_constraints;
     const std::array types{type_of(0), type_of(1)};
     const std::array attributes{Ort::OpAttr("axis", &node_.axis, 1, ORT_OP_ATTR_INT),
+                                Ort::OpAttr("batch_dims", &node_.batch_dims, 1, ORT_OP_ATTR_INT),
                                 Ort::OpAttr("reduction", node_.reduction.c_str(),
                                             static_cast<int>(node_.reduction.size()), ORT_OP_ATTR_STRING)};
     return Ort::Op::Create(info, Operator::name, "", Operator::last_version, constraints.data(), types.data(),
@@ -133,8 +92,8 @@ class IndexingKernel {
   }
 
   /// To tk, rank 0 is shape [1]; ONNX has no such rule.
-  static bool tk_can_view(const Tensor& tensor) {
-    return dtype_of(tensor.type) && !tensor.shape.empty() && tensor.shape.size() <= tk::max_rank;
+  static bool tk_can_view(const Tensor& tensor, bool may_be_scalar) {
+    return dtype_of(tensor.type) && (may_be_scalar || !tensor.shape.empty()) && tensor.shape.size() <= tk::max_rank;
   }
 
   /// tk passes empty indices of any shape, and keeps denormals.
@@ -143,23 +102,22 @@ class IndexingKernel {
     return std::count(indices.shape.begin(), indices.shape.end(), 0) > 0 || (flushes_denormals_ && is_float);
   }
 
-  /// The built-in kernel divides by the length of a tuple.
   static bool built_in_would_crash(const Tensor& indices) {
-    return Operator::takes_tuples && !indices.shape.empty() && indices.shape.back() == 0;
+    return Operator::built_in_crashes_on_empty_tuples && !indices.shape.empty() && indices.shape.back() == 0;
   }
 
   template <std::size_t... input>
   bool compute(OrtKernelContext* context, std::index_sequence<input...>) {
     const Ort::KernelContext call(context);
     const std::array inputs{Tensor{call.GetInput(input)}...};
-    const auto shape = inputs[Operator::output_shaped_like].shape;
+    const auto shape = Operator::output_shape(inputs[0].shape, inputs[1].shape, node_);
     Ort::UnownedValue output = call.GetOutput(0, shape.data(), shape.size());
 
     const auto run = [&](const tk::Options& options) {
       const tk::TensorView out(output.GetTensorMutableRawData(), dtype_of(Tensor(output).type).value(), shape);
       return Operator::run(out, inputs[input].view()..., node_, options);
     };
-    const bool viewable = tk_can_view(inputs[0]) && tk_can_view(inputs[1]);
+    const bool viewable = tk_can_view(inputs[0], false) && tk_can_view(inputs[1], Operator::takes_scalar_index);
     if (built_in_would_crash(inputs[1])) {
       require(
           viewable && host_.with_options(context, run),
