@@ -1,20 +1,21 @@
 """Trains one graph network twice, with tk and without, and shows the losses and the step times.
 
-    integrations/pytorch/run exec python integrations/pytorch/graph_network.py
+    python integrations/pytorch/graph_network.py
 
 Under torchrun each rank takes a share of the edges, and gloo adds up their messages:
 
-    GLOO_SOCKET_IFNAME=lo integrations/pytorch/run exec torchrun --nproc-per-node 2 --master-addr 127.0.0.1 \
-        integrations/pytorch/graph_network.py
+    GLOO_SOCKET_IFNAME=lo torchrun --nproc-per-node 2 --master-addr 127.0.0.1 integrations/pytorch/graph_network.py
 """
 
 import argparse
 import statistics
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
-import tk_pytorch
+import tk_kernels.torch as tk
 import torch
 import torch.distributed as dist
 from torch import Tensor, nn
@@ -46,8 +47,8 @@ class Combine(torch.autograd.Function):
     """Adds up the messages of all ranks."""
 
     @staticmethod
-    def forward(_: object, partial: Tensor) -> Tensor:
-        return sum_over_ranks(partial)
+    def forward(_: object, sums: Tensor) -> Tensor:
+        return sum_over_ranks(sums)
 
     @staticmethod
     def backward(_: object, gradient: Tensor) -> Tensor:
@@ -55,20 +56,20 @@ class Combine(torch.autograd.Function):
 
 
 @dataclass
-class Graph:
+class Data:
     features: Tensor
     labels: Tensor
     degrees: Tensor
-    sources: Tensor  # this rank's edges
-    targets: Tensor
-
-    def neighbour_mean(self, nodes: Tensor) -> Tensor:
-        messages = Share.apply(nodes).index_select(0, self.sources)
-        sums = torch.zeros_like(nodes).scatter_add_(0, self.targets[:, None].expand_as(messages), messages)
-        return Combine.apply(sums) / self.degrees[:, None]
+    edge_index: Tensor  # this rank's edges
 
 
-def make_graph(nodes: int, edges: int, rank: int, ranks: int) -> Graph:
+def add_in_pytorch(edge_index: Tensor, nodes: Tensor) -> Tensor:
+    """Each node's sum of its neighbours, by way of one message for each edge."""
+    messages = nodes.index_select(0, edge_index[0])
+    return torch.zeros_like(nodes).scatter_add_(0, edge_index[1, :, None].expand_as(messages), messages)
+
+
+def make_data(nodes: int, edges: int, rank: int, ranks: int) -> Data:
     """Edges join nodes of one class, and features hint at the class, so that neighbours help to tell it."""
     torch.manual_seed(0)
     labels = torch.arange(nodes) % CLASSES
@@ -76,26 +77,25 @@ def make_graph(nodes: int, edges: int, rank: int, ranks: int) -> Graph:
     targets = torch.randint(nodes, (edges,))
     sources = CLASSES * torch.randint(nodes // CLASSES, (edges,)) + labels[targets]
     degrees = torch.bincount(targets, minlength=nodes).clamp(min=1)
-    return Graph(features, labels, degrees, sources.tensor_split(ranks)[rank], targets.tensor_split(ranks)[rank])
+    return Data(features, labels, degrees, torch.stack([sources, targets]).tensor_split(ranks, dim=1)[rank])
 
 
 class Trainer:
-    """Plain PyTorch, which knows nothing of tk."""
-
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, data: Data, add_neighbours: Callable[[Tensor], Tensor]) -> None:
         torch.manual_seed(1)
-        self.graph = graph
+        self.data = data
+        self.add_neighbours = add_neighbours
         self.layers = nn.ModuleList([nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, CLASSES)])
         self.optimizer = torch.optim.SGD(self.layers.parameters(), lr=1.0)
         self.seconds: list[float] = []
 
     def step(self) -> float:
         start = time.perf_counter()
-        nodes = self.graph.features
+        nodes = self.data.features
         for layer in self.layers[:-1]:
             nodes = layer(nodes).relu()
-            nodes = nodes + self.graph.neighbour_mean(nodes)
-        loss = nn.functional.cross_entropy(self.layers[-1](nodes), self.graph.labels)
+            nodes = nodes + Combine.apply(self.add_neighbours(Share.apply(nodes))) / self.data.degrees[:, None]
+        loss = nn.functional.cross_entropy(self.layers[-1](nodes), self.data.labels)
         self.optimizer.zero_grad()
         loss.backward()
         self.optimizer.step()
@@ -103,21 +103,19 @@ class Trainer:
         return loss.item()
 
 
-def compare(graph: Graph, steps: int, prints: bool) -> bool:
-    """Whether all losses are equal."""
-    stock, with_tk = Trainer(graph), Trainer(graph)
-    losses = []
-    for _ in range(steps):
-        with tk_pytorch.stock():
-            stock_loss = stock.step()
-        losses.append((stock_loss, with_tk.step()))
+def compare(data: Data, steps: int, prints: bool) -> bool:
+    """Whether all losses are equal. They are, to the last bit: both ways add each node's edges in their order."""
+    graph = tk.Graph(data.edge_index, len(data.features))
+    stock, with_tk = (
+        Trainer(data, partial(add_in_pytorch, data.edge_index)),
+        Trainer(data, partial(tk.aggregate, graph)),
+    )
+    losses = [(stock.step(), with_tk.step()) for _ in range(steps)]
     if prints:
         print(f"{'':10}{'PyTorch':>14}{'with tk':>14}")
         for step, (stock_loss, tk_loss) in enumerate(losses):
             print(f"loss {step:<5}{stock_loss:14.9f}{tk_loss:14.9f}")
         print("ms a step " + "".join(f"{1e3 * statistics.median(each.seconds):14.1f}" for each in (stock, with_tk)))
-        names = ["index_select", "scatter_add", "gather", "index_add"]
-        print("calls on tk:", ", ".join(f"{name} {tk_pytorch.calls(name)}" for name in names))
     return all(stock_loss == tk_loss for stock_loss, tk_loss in losses)
 
 
@@ -132,10 +130,12 @@ def main() -> None:
     if dist.is_torchelastic_launched():
         dist.init_process_group("gloo")
         rank, ranks = dist.get_rank(), dist.get_world_size()
-    graph = make_graph(arguments.nodes, arguments.edges, rank, ranks)
+    data = make_data(arguments.nodes, arguments.edges, rank, ranks)
     if rank == 0:
-        print(f"{arguments.nodes} nodes, {arguments.edges} edges, {len(graph.targets)} of them on rank 0 of {ranks}")
-    equal = compare(graph, arguments.steps, prints=rank == 0)
+        print(
+            f"{arguments.nodes} nodes, {arguments.edges} edges, {data.edge_index.size(1)} of them on rank 0 of {ranks}"
+        )
+    equal = compare(data, arguments.steps, prints=rank == 0)
     if dist.is_initialized():
         dist.destroy_process_group()
     if not equal:

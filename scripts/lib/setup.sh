@@ -36,6 +36,9 @@ conda_env() {
   echo "$prefix"
 }
 
+# Prints the prefix of the one PyTorch that the benchmarks and the integration share.
+pytorch_env() { conda_env pytorch pytorch-cpu=2.14 pytorch_geometric=2.7 numpy pip pytest scikit-build-core; }
+
 # Each library's Debian package, and a header that shows it is there.
 declare -gA library_headers=(
   [libxsimd-dev]=xsimd/xsimd.hpp

@@ -10,37 +10,40 @@
 #include <memory>
 #include <optional>
 
+#include <ATen/EmptyTensor.h>
 #include <ATen/Parallel.h>
 #include <ATen/core/Tensor.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/alignment.h>
 
-#include <tk/tk.hpp>
+#include <tk/options.hpp>
+#include <tk/scalar.hpp>
+#include <tk/tensor_view.hpp>
 
 namespace tk_pytorch {
 
 /// The wide unsigned types are left out, since PyTorch refuses them in many of these operators.
 [[gnu::always_inline]] inline std::optional<tk::DType> dtype_of(const at::Tensor& tensor) {
   switch (tensor.scalar_type()) {  // clang-format off
-    case at::kBool:          return tk::DType::boolean;
-    case at::kByte:          return tk::DType::uint8;
-    case at::kChar:          return tk::DType::int8;
-    case at::kShort:         return tk::DType::int16;
-    case at::kInt:           return tk::DType::int32;
-    case at::kLong:          return tk::DType::int64;
-    case at::kHalf:          return tk::DType::float16;
-    case at::kBFloat16:      return tk::DType::bfloat16;
-    case at::kFloat:         return tk::DType::float32;
-    case at::kDouble:        return tk::DType::float64;
-    case at::kComplexFloat:  return tk::DType::complex64;
-    case at::kComplexDouble: return tk::DType::complex128;
-    default:                 return std::nullopt;
+    case at::kBool:            return tk::DType::boolean;
+    case at::kByte:            return tk::DType::uint8;
+    case at::kChar:            return tk::DType::int8;
+    case at::kShort:           return tk::DType::int16;
+    case at::kInt:             return tk::DType::int32;
+    case at::kLong:            return tk::DType::int64;
+    case at::kHalf:            return tk::DType::float16;
+    case at::kBFloat16:        return tk::DType::bfloat16;
+    case at::kFloat:           return tk::DType::float32;
+    case at::kDouble:          return tk::DType::float64;
+    case at::kComplexFloat:    return tk::DType::complex64;
+    case at::kComplexDouble:   return tk::DType::complex128;
+    case at::kFloat8_e4m3fn:   return tk::DType::float8_e4m3fn;
+    case at::kFloat8_e4m3fnuz: return tk::DType::float8_e4m3fnuz;
+    case at::kFloat8_e5m2:     return tk::DType::float8_e5m2;
+    case at::kFloat8_e5m2fnuz: return tk::DType::float8_e5m2fnuz;
+    case at::kFloat8_e8m0fnu:  return tk::DType::float8_e8m0fnu;
+    default:                   return std::nullopt;
   }  // clang-format on
-}
-
-/// Whether the tensor's memory holds its values as they read: no conjugation or negation is pending.
-inline bool viewable(const at::Tensor& tensor) {
-  return tensor.is_cpu() && dtype_of(tensor) && !tensor.is_conj() && !tensor.is_neg();
 }
 
 inline tk::ConstTensorView view(const at::Tensor& tensor) {
@@ -51,6 +54,9 @@ inline tk::ConstTensorView view(const at::Tensor& tensor) {
 inline tk::TensorView mutable_view(const at::Tensor& tensor) {
   return {tensor.mutable_data_ptr(), dtype_of(tensor).value(), tensor.sizes(), tensor.strides()};
 }
+
+/// The bits of a tensor's one element.
+inline tk::Scalar element_of(const at::Tensor& tensor) { return {tensor.const_data_ptr(), dtype_of(tensor).value()}; }
 
 inline tk::Scalar scalar(const at::Scalar& value) {
   if (value.isFloatingPoint()) return value.toDouble();
@@ -70,6 +76,13 @@ inline void advise_huge_pages(void* block, std::size_t bytes) {
   constexpr std::size_t huge_page = 2 << 20;
   if (std::align(huge_page, huge_page, block, bytes) != nullptr)
     madvise(block, bytes - bytes % huge_page, MADV_HUGEPAGE);
+}
+
+/// A contiguous tensor that tk is about to write all of.
+inline at::Tensor new_result(at::IntArrayRef sizes, at::ScalarType dtype) {
+  at::Tensor result = at::detail::empty_cpu(sizes, dtype);
+  advise_huge_pages(result.mutable_data_ptr(), result.nbytes());
+  return result;
 }
 
 inline void* allocate(void*, std::size_t bytes, std::size_t alignment) {

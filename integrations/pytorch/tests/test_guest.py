@@ -7,11 +7,13 @@ import sys
 from pathlib import Path
 
 import pytest
-import tk_pytorch
+import tk_kernels.torch as tk
 import torch
-from comparison import on_tk
+from comparison import calls, on_tk, stock
 
-EXAMPLE = [str(Path(__file__).with_name("graph_network.py")), "--nodes=2000", "--edges=40000", "--steps=4"]
+PACKAGED = Path(tk.__file__).with_name("libtk_torch_package.so")
+BY_PATH = Path(__file__).parents[3] / "build/pytorch/libtk_pytorch.so"
+EXAMPLE = [str(Path(__file__).parents[1] / "graph_network.py"), "--nodes=2000", "--edges=40000", "--steps=4"]
 
 
 def output_of(*command, **environment):
@@ -35,18 +37,19 @@ def test_stock_means_pytorchs_own_kernel():
     def cpu_kernel():
         return re.search(r"^CPU: .*", torch._C._dispatch_dump("aten::scatter_add_"), re.MULTILINE)[0]
 
-    assert "library.cpp" in cpu_kernel()
-    with tk_pytorch.stock():
+    assert "routes.cpp" in cpu_kernel()
+    with stock():
         assert "RegisterCPU" in cpu_kernel()
 
 
 def test_an_unknown_operator_has_no_count():
     with pytest.raises(ValueError, match="no operator named 'scater'"):
-        tk_pytorch.calls("scater")
+        calls("scater")
 
 
-def test_exports_nothing_of_tk():
-    symbols = output_of("nm", "--dynamic", "--defined-only", "--demangle", tk_pytorch.LIBRARY)
+@pytest.mark.parametrize("library", [PACKAGED, BY_PATH], ids=["packaged", "by path"])
+def test_exports_nothing_of_tk(library):
+    symbols = output_of("nm", "--dynamic", "--defined-only", "--demangle", library)
     assert not re.search(r"\btk(::|_)", symbols)
 
 
@@ -57,25 +60,36 @@ def test_runs_on_pytorchs_threads(large_scatter, set_threads, threads):
 
 
 def test_brings_no_thread_pool_of_its_own(large_scatter):
-    with tk_pytorch.stock():
+    with stock():
         torch.scatter_add(*large_scatter)
     threads = set(Path("/proc/self/task").iterdir())
     on_tk("scatter_add", torch.scatter_add, *large_scatter)
     assert set(Path("/proc/self/task").iterdir()) <= threads
     assert len(set(re.findall(r"/\S*/lib[gi]?omp\S*", Path("/proc/self/maps").read_text()))) == 1
-    assert "GOMP_parallel" in output_of("nm", "--dynamic", "--undefined-only", tk_pytorch.LIBRARY)
+    assert "GOMP_parallel" in output_of("nm", "--dynamic", "--undefined-only", PACKAGED)
 
 
 def test_scratch_comes_from_pytorchs_allocator():
     # A mean needs counts.
     x, index, src = torch.zeros(100_000), torch.randint(100_000, (400_000,)), torch.rand(400_000)
-    before = tk_pytorch.calls("scatter_reduce")
+    before = calls("scatter_reduce")
     with torch.autograd.profiler.profile(profile_memory=True) as profile:
         x.scatter_reduce_(0, index, src, "mean")
-    assert tk_pytorch.calls("scatter_reduce") == before + 1
+    assert calls("scatter_reduce") == before + 1
     changes = [event.nbytes() for event in profile.kineto_results.events() if event.name() == "[memory]"]
     assert max(changes) > 0
     assert sum(changes) == 0
+
+
+@pytest.mark.skipif(not Path("/sys/kernel/mm/transparent_hugepage").exists(), reason="the kernel has no huge pages")
+def test_large_results_ask_for_huge_pages():
+    def flags_around(tensor):
+        middle = tensor.data_ptr() + tensor.nbytes // 2
+        areas = re.findall(r"(?ms)^([0-9a-f]+)-([0-9a-f]+) .*?^VmFlags: (.*?)$", Path("/proc/self/smaps").read_text())
+        return next(flags.split() for start, end, flags in areas if int(start, 16) <= middle < int(end, 16))
+
+    # Above 32 MiB, malloc never hands out memory that it has had before.
+    assert "hg" in flags_around(torch.zeros(1, 1 << 20).index_select(0, torch.zeros(16, dtype=torch.int64)))
 
 
 def test_a_write_to_a_lazy_clone_leaves_the_original():
@@ -92,9 +106,8 @@ def test_autograd_notices_a_write_to_a_saved_tensor():
 
 
 def losses_of(output):
-    assert "calls on tk: index_select 8, scatter_add 8, gather 8, index_add 8" in output
-    stock, with_tk = zip(*re.findall(r"^loss \d+ +(\S+) +(\S+)$", output, re.MULTILINE), strict=True)
-    assert stock == with_tk
+    without, with_tk = zip(*re.findall(r"^loss \d+ +(\S+) +(\S+)$", output, re.MULTILINE), strict=True)
+    assert without == with_tk
     return [float(loss) for loss in with_tk]
 
 

@@ -2,24 +2,16 @@
 #pragma once
 
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <limits>
+#include <utility>
 
 #include <ATen/core/Tensor.h>
 
 #include <tk/reduce.hpp>
 
 namespace tk_pytorch {
-
-/// tk reads an input as it was before the call, where PyTorch raises an error or reads what it has just written.
-inline bool may_share_memory(const at::Tensor& a, const at::Tensor& b) {
-  const auto starts_before_end_of = [](const at::Storage& first, const at::Storage& second) {
-    return std::less<>()(static_cast<const char*>(first.data()),
-                         static_cast<const char*>(second.data()) + second.nbytes());
-  };
-  return starts_before_end_of(a.storage(), b.storage()) && starts_before_end_of(b.storage(), a.storage());
-}
 
 /// True after `torch.set_flush_denormal(True)`, which tk's arithmetic and conversions do not follow.
 inline bool flushes_denormals() {
@@ -70,6 +62,30 @@ inline bool slice_reduction_agrees(const at::Tensor& self, tk::Reduce reduce, st
   const bool rounds = reduce != tk::Reduce::amax && reduce != tk::Reduce::amin;
   if (rounds && at::isReducedFloatingType(self.scalar_type())) return false;
   return !self.is_complex() && scatter_reduction_agrees(self, reduce, updates);
+}
+
+/// Whether PyTorch's default sort of `count` integers keeps equal ones in order. It does where it takes FBGEMM's radix
+/// sort, which its builds for x86-64 have.
+inline bool sort_is_stable([[maybe_unused]] std::int64_t count) {
+#ifdef __x86_64__
+  return count >= 32768;
+#else
+  return false;
+#endif
+}
+
+/// Whether PyTorch's iterator visits these axes in row-major order. It sorts them by stride, passing over a stride of
+/// 0, and of two with the same stride it puts the shorter inside.
+inline bool visited_in_order(at::IntArrayRef sizes, at::IntArrayRef strides) {
+  std::int64_t outer_stride = std::numeric_limits<std::int64_t>::max();
+  std::int64_t outer_size = 0;
+  for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
+    if (strides[axis] == 0) continue;
+    if (std::pair(strides[axis], sizes[axis]) > std::pair(outer_stride, outer_size)) return false;
+    outer_stride = strides[axis];
+    outer_size = sizes[axis];
+  }
+  return true;
 }
 
 }  // namespace tk_pytorch

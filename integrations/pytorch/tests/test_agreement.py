@@ -6,13 +6,10 @@ import random
 
 import pytest
 import torch
-from comparison import compare, falls_back, on_tk, pytorch_is_faster, refused, should_serve
+from comparison import compare, falls_back, on_tk, refused, should_serve
+from samples import DTYPES, scrambled, values
 from torch import Tensor
 
-DTYPES = [
-    *(torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64),
-    *(torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.complex64, torch.complex128),
-]
 CALLS = [
     *[(name, None) for name in ("index_fill", "scatter", "scatter_add", "gather")],
     *[(name, None) for name in ("index_select", "index_copy", "index_add")],
@@ -21,17 +18,6 @@ CALLS = [
 ]
 each_call = pytest.mark.parametrize(("name", "reduce"), CALLS)
 INDEX = torch.tensor([2, 0, 2])
-
-
-def values(shape, dtype):
-    """Floats lie near 1, so that products stay finite, and a few are special."""
-    if not (dtype.is_floating_point or dtype.is_complex):
-        return torch.randint(0, 2, shape).bool() if dtype == torch.bool else torch.randint(-99, 99, shape).to(dtype)
-    if dtype.is_complex:
-        return torch.complex(values(shape, dtype.to_real()), values(shape, dtype.to_real()))
-    special = torch.tensor([math.nan, math.inf, -math.inf, 0.0, -0.0, 1e-40])
-    ordinary = 1 + torch.randn(shape, dtype=torch.float64) / 4
-    return torch.where(torch.rand(shape) < 0.002, special[torch.randint(6, shape)], ordinary).to(dtype)
 
 
 def method(name, reduce, include_self=True, suffix=""):
@@ -62,13 +48,7 @@ def test_large(name, reduce, dtype):
             index = torch.randint(shape[dim], src.shape)
         x, call = values(shape, dtype), method(name, reduce, include_self)
         outcome = compare(name, call, x, dim, index, src, ties=reduce in ("amax", "amin"))
-        assert outcome.calls == (should_serve(name, reduce, dtype) and not pytorch_is_faster(name, x, dim, index))
-
-
-def scrambled(tensor, rng):
-    """The same values with the axes in another order in memory."""
-    order = rng.sample(range(tensor.dim()), tensor.dim())
-    return torch.empty_permuted(tensor.shape, order, dtype=tensor.dtype).copy_(tensor)
+        assert outcome.calls == should_serve(name, reduce, dtype)
 
 
 @each_call

@@ -1,0 +1,1 @@
+"""tk's tensor kernels for Python hosts. `tk_kernels.torch` is the one for PyTorch."""

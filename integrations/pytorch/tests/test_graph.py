@@ -1,0 +1,200 @@
+"""Graph and aggregate, against a loop over the edges."""
+
+import copy
+import itertools
+import pickle
+
+import pytest
+import tk_kernels.torch as tk
+import torch
+from tk_kernels.torch import _operators as operators
+from torch.autograd import forward_ad, gradcheck, gradgradcheck
+
+SOURCES, TARGETS, EDGES = 7, 5, 16
+each_reduce = pytest.mark.parametrize("reduce", ["sum", "mean", "max", "min"])
+# The shapes of a row of x and of an edge's weight.
+SHAPES = [((), None), ((), ()), ((4,), None), ((4,), ()), ((4,), (1,)), ((4,), (4,))]
+SHAPES += [((2, 3), None), ((2, 3), ()), ((2, 3), (2,)), ((2, 3), (2, 1))]
+
+
+@pytest.fixture
+def edge_index():
+    """The last source and the last target have no edges, and some edges repeat."""
+    edges = torch.stack([torch.randint(SOURCES - 1, (EDGES - 2,)), torch.randint(TARGETS - 1, (EDGES - 2,))])
+    return torch.cat([edges, edges[:, :2]], dim=1)
+
+
+@pytest.fixture
+def graph(edge_index):
+    return tk.Graph(edge_index, (SOURCES, TARGETS))
+
+
+def inputs(row, weight_row, dtype=torch.float64):
+    x = torch.randn(SOURCES, *row, dtype=dtype, requires_grad=True)
+    return x, None if weight_row is None else torch.randn(EDGES, *weight_row, dtype=dtype, requires_grad=True)
+
+
+def by_loop(edge_index, x, reduce, weight):
+    messages = x[edge_index[0]]
+    if weight is not None:
+        messages = messages * weight.view(*weight.shape, *[1] * (x.dim() - weight.dim()))
+    combine = getattr(torch, {"max": "amax", "min": "amin"}.get(reduce, reduce))
+    groups = [messages[edge_index[1] == target] for target in range(TARGETS)]
+    return torch.stack([combine(group, 0) if len(group) else x.new_zeros(x.shape[1:]) for group in groups])
+
+
+@each_reduce
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16, torch.float16], ids=str)
+def test_values_and_gradients(edge_index, graph, reduce, dtype):
+    tolerance = 16 * torch.finfo(dtype).eps
+    for shapes in SHAPES:
+        x, weight = inputs(*shapes, dtype)
+        leaves, upstream = [each for each in (x, weight) if each is not None], torch.randn_like(x[:TARGETS])
+        results = [tk.aggregate(graph, x, reduce, weight), by_loop(edge_index, x, reduce, weight)]
+        torch.testing.assert_close(*results, rtol=tolerance, atol=tolerance)
+        if dtype.itemsize > 2 or reduce in ("sum", "mean"):  # 16-bit floats tie
+            gradients = [torch.autograd.grad(result, leaves, upstream) for result in results]
+            torch.testing.assert_close(*gradients, rtol=tolerance, atol=tolerance)
+
+
+@each_reduce
+@pytest.mark.parametrize("shapes", [((3,), None), ((2, 3), (2,))], ids=["plain", "heads"])
+def test_gradcheck(graph, reduce, shapes):
+    for check in (gradcheck, gradgradcheck):
+        assert check(lambda x, weight: tk.aggregate(graph, x, reduce, weight), inputs(*shapes), fast_mode=True)
+
+
+def test_the_first_of_tied_edges_takes_the_gradient():
+    x = torch.ones(3, 1, requires_grad=True)
+    tk.aggregate(tk.Graph(torch.tensor([[1, 2, 0], [0, 0, 0]])), x, "max").sum().backward()
+    assert x.grad.flatten().tolist() == [0, 1, 0]
+
+
+@each_reduce
+def test_every_way_to_make_a_graph(edge_index, reduce):
+    edge_index = edge_index[:, edge_index[1].argsort(stable=True)]
+    offsets, sizes = torch.searchsorted(edge_index[1], torch.arange(TARGETS + 1)), (SOURCES, TARGETS)
+    graphs = [tk.Graph(each, sizes) for each in (edge_index.int(), edge_index.byte(), edge_index.t().contiguous().t())]
+    graphs += [
+        tk.Graph.from_csr(offsets, edge_index[0], SOURCES),
+        tk.Graph.from_csr(offsets.int(), edge_index[0].int(), SOURCES),
+    ]
+    graphs += [copy.deepcopy(graphs[0]), pickle.loads(pickle.dumps(graphs[-1]))]
+    with torch.inference_mode():
+        graphs.append(tk.Graph(edge_index, sizes))
+    graphs.append(tk.Graph(edge_index, sizes))
+    x, weight = inputs((4,), ())
+    expected = by_loop(edge_index, x, reduce, weight)
+    expected = expected, torch.autograd.grad(expected.sum(), x)
+    edge_index.zero_()
+    for graph in graphs:
+        out = tk.aggregate(graph, x.t().contiguous().t(), reduce, weight)
+        torch.testing.assert_close((out, torch.autograd.grad(out.sum(), x)), expected)
+
+
+@each_reduce
+def test_no_edges_nodes_or_features(reduce):
+    for nodes, width in itertools.product([0, 3], [0, 2]):
+        x, weight = torch.ones(nodes, width, requires_grad=True), torch.ones(0, requires_grad=True)
+        out = tk.aggregate(tk.Graph(torch.zeros(2, 0, dtype=torch.int64), nodes), x, reduce, weight)
+        out.sum().backward()
+        assert torch.equal(out, torch.zeros_like(x))
+        assert torch.equal(x.grad, torch.zeros_like(x))
+
+
+@each_reduce
+def test_any_number_of_threads_gives_the_same_bits(reduce):
+    edge_index, x = torch.randint(5000, (2, 100_000)), torch.randn(5000, 32, requires_grad=True)
+    before, results = torch.get_num_threads(), []
+    for threads in (1, 5, before):
+        torch.set_num_threads(threads)
+        out = tk.aggregate(tk.Graph(edge_index, 5000), x, reduce)
+        results.append((out, torch.autograd.grad(out, x, x)))
+    torch.testing.assert_close(results[0], results[1], rtol=0, atol=0)
+
+
+def bytes_kept_by(call):
+    with torch.autograd.profiler.profile(profile_memory=True) as profile:
+        call()
+    return sum(event.nbytes() for event in profile.kineto_results.events() if event.name() == "[memory]")
+
+
+def test_the_transposed_plan_is_made_once_a_gradient_needs_it_and_freed_with_the_graph():
+    edge_index, x, weight = torch.randint(100, (2, 10_000)), torch.rand(100, 2), torch.rand(10_000, requires_grad=True)
+    graphs = []
+
+    def gradient_of(leaf):
+        return lambda: torch.autograd.grad(tk.aggregate(graphs[0], x, "sum", weight).sum(), leaf.requires_grad_())
+
+    made = bytes_kept_by(lambda: graphs.append(tk.Graph(edge_index)))
+    assert bytes_kept_by(gradient_of(weight)) == 0
+    x.requires_grad_()
+    transposed = bytes_kept_by(gradient_of(x))
+    assert transposed > 10_000
+    assert bytes_kept_by(gradient_of(x)) == 0
+    assert bytes_kept_by(graphs.clear) == -made - transposed
+
+
+def test_bad_graphs():
+    edges = torch.tensor([[0, 1], [1, 2]])
+    for error, message, make in [
+        (IndexError, "= 2 is out of range", lambda: tk.Graph(edges, 2)),
+        (IndexError, "sources.*= 1 is out of range", lambda: tk.Graph(edges, (1, 3))),
+        (IndexError, "= -1 ", lambda: tk.Graph(edges - 1, 3)),
+        (IndexError, "= -1 ", lambda: tk.Graph(edges.flip(0) - 1, 3)),
+        (ValueError, "-3", lambda: tk.Graph(edges, -3)),
+        (ValueError, r"shape \[2, E\]", lambda: tk.Graph(edges[0], 3)),
+        (RuntimeError, "float32", lambda: tk.Graph(edges.float(), 3)),
+        (ValueError, r"offsets\[2\]", lambda: tk.Graph.from_csr(torch.tensor([0, 3, 2]), edges[0])),
+        ((ValueError, RuntimeError), "3", lambda: tk.Graph.from_csr(torch.tensor([0, 1, 3]), edges[0])),
+        (IndexError, "= 2 is out of range", lambda: tk.Graph.from_csr(torch.tensor([0, 1, 2]), edges[1])),
+    ]:
+        with pytest.raises(error, match=message):
+            make()
+
+
+@each_reduce
+def test_bad_calls(graph, reduce):
+    x, weight = torch.rand(SOURCES, 4), torch.rand(EDGES)
+    for error, message, arguments in [
+        (ValueError, "'median'", (x, "median")),
+        (RuntimeError, f"has {SOURCES} sources", (x[1:], reduce)),
+        (NotImplementedError, "floating point", (x.long(), reduce)),
+        (RuntimeError, f"{EDGES - 1}", (x, reduce, weight[1:])),
+        (RuntimeError, "float64", (x, reduce, weight.double())),
+        (RuntimeError, "does not fit", (x, reduce, torch.rand(EDGES, 3))),
+    ]:
+        with pytest.raises(error, match=message):
+            tk.aggregate(graph, *arguments)
+
+
+def test_forward_mode_is_refused(graph):
+    x = torch.rand(SOURCES, 4)
+    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="forward-mode"):
+        tk.aggregate(graph, forward_ad.make_dual(x, x))
+
+
+def test_opcheck(edge_index, graph):
+    x, weight = inputs((2, 3), (2,))
+    by_target, edges = x[:TARGETS].detach().requires_grad_(), graph._edges
+    winners = operators.best_neighbour(x, edges, TARGETS, True, True)[1]
+    for operator, arguments in [
+        (operators.graph, (edge_index, SOURCES, TARGETS)),
+        (operators.graph_from_csr, (torch.tensor([0, 3, EDGES]), edge_index[0], SOURCES)),
+        (operators.add_neighbours, (x, weight, edges, False, TARGETS, True)),
+        (operators.add_neighbours, (by_target, None, edges, True, SOURCES, False)),
+        (operators.dot_neighbours, (by_target, x, edges, False)),
+        (operators.best_neighbour, (x, edges, TARGETS, False, True)),
+        (operators.add_to_winners, (by_target, winners, SOURCES)),
+    ]:
+        torch.library.opcheck(operator, arguments)
+
+
+def test_compiled(edge_index, graph):
+    def network(x, weight):
+        inside = tk.Graph(edge_index, (SOURCES, TARGETS))
+        return tk.aggregate(graph, x, "mean", weight) + tk.aggregate(inside, x, "max")
+
+    leaves = inputs((2, 3), (2,))
+    results = [each(*leaves) for each in (torch.compile(network, fullgraph=True, backend="aot_eager"), network)]
+    torch.testing.assert_close(*[(out, torch.autograd.grad(out.sum(), leaves)) for out in results])

@@ -1,0 +1,80 @@
+"""The installed package, and the library that is loaded by path, each in a new process outside the checkout."""
+
+import importlib.metadata
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import tk_kernels.torch as tk
+import torch
+from tk_kernels.torch import _library
+
+ROOT = Path(__file__).parents[3]
+
+
+def run(program, folder):
+    subprocess.run([sys.executable, "-I", "-c", program], cwd=folder, check=True)
+
+
+def python_blocks(page):
+    return re.findall(r"(?ms)^```python\n(.*?)^```", (ROOT / page).read_text())
+
+
+def test_it_is_installed_and_typed():
+    assert Path(tk.__file__).is_relative_to(sys.prefix)
+    assert "tk_kernels/py.typed" in map(str, importlib.metadata.files("tk-kernels"))
+    numbers = re.findall(r"_(?:MAJOR|MINOR|PATCH) (\d+)", (ROOT / "include/tk/version.h").read_text())
+    assert importlib.metadata.version("tk-kernels") == ".".join(numbers)
+
+
+def test_the_readme(tmp_path):
+    (program,) = python_blocks("README.md")
+    run(program, tmp_path)
+
+
+def test_the_manual(tmp_path):
+    """Its last example loads the library by path, which thus meets the package's in one process."""
+    (tmp_path / "build").symlink_to(ROOT / "build")
+    run("\n".join(python_blocks("docs/pytorch.md")), tmp_path)
+
+
+def test_importing_changes_nothing_and_needs_no_geometric(tmp_path):
+    program = """
+import sys, torch
+sys.modules["torch_geometric"] = None  # as if it were not installed
+before = torch._C._dispatch_dump("aten::scatter_add")
+import tk_kernels.torch as tk
+torch.ones(3)
+assert torch._C._dispatch_dump("aten::scatter_add") == before and tk.report() == {}
+assert tk.accelerate(torch.nn.Linear(2, 2)) == tk.Acceleration()
+"""
+    run(program, tmp_path)
+
+
+def test_another_pytorch_asks_for_a_reinstall(tmp_path):
+    (tmp_path / "built_for.txt").write_text("2.0.0")
+    with pytest.raises(ImportError, match=r"built for PyTorch 2\.0\.0, and this is .* Reinstall"):
+        _library.load(tmp_path)
+    (tmp_path / "built_for.txt").write_text(torch.__version__)
+    with pytest.raises(ImportError, match=r"another build .* Reinstall"):
+        _library.load(tmp_path)
+
+
+def test_the_report_says_why():
+    x, index = torch.rand(3), torch.tensor([0, 2, 1])
+    half = x.half()
+    x.index_add(0, index, x)
+    x.index_add(0, index, x, alpha=2)
+    x.index_add(0, index[:0], x[:0])
+    half.index_add(0, index, half)
+    with pytest.raises((IndexError, RuntimeError)):
+        x.index_add(0, index + 1, x)
+    reasons = {"argument": 1, "empty": 1, "rounding": 1, "refused": 1}
+    assert tk.report(reset=True)["index_add"] == tk.Calls(served=1, handed_back=reasons)
+
+    tk.enable()
+    tk.disable()
+    x.index_add(0, index, x)
+    assert tk.report() == {}
