@@ -20,7 +20,7 @@ target_link_libraries(tk_bench PRIVATE tk_bench_harness)
 
 if(NOT BUILD_SHARED_LIBS) # which hides the planner
   add_executable(tk_regret regret.cpp)
-  target_link_libraries(tk_regret PRIVATE tk_bench_calls tk_internals)
+  target_link_libraries(tk_regret PRIVATE tk_bench_harness tk_internals)
 endif()
 
 if(TK_BENCH_PYTORCH_PREFIX)

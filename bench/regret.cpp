@@ -12,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include "comparisons.hpp"
 #include "contenders/library.hpp"
 #include "planner/choose.hpp"
 
@@ -86,6 +87,9 @@ Timed measure(const Problem& problem, int threads) {
   timed.ways.push_back(chosen);
   for (const Strategy* const strategy : planner::candidates_for(timed.problem)) {
     for (std::int64_t tasks = 1; tasks <= timed.threads && strategy->supports(timed.problem, timed.facts); tasks *= 2) {
+      // What is expected to take many times as long would take most of this program's time.
+      const Request request(timed.problem, timed.facts, tuning.machine, strategies::built_in_costs, timed.threads);
+      if (planner::propose(request, *strategy, tasks).cost.elapsed > 8 * chosen.decision.cost.elapsed) continue;
       Way way{strategy, tasks};
       time(way);
       const bool repeated = timed.ways.size() > 1 && way.same_as(timed.ways.back());
@@ -175,7 +179,9 @@ int run(const std::vector<std::string_view>& arguments) {
   double logs = 0;
   double worst = 1;
   int losses = 0;
-  for (int call = 0; call < number("--calls", 300); ++call) {
+  const bool fits = find("--fit") != arguments.end();
+  const int random_calls = number("--calls", 300);
+  for (int call = 0; call < random_calls; ++call) {
     const Workload workload = random_workload(number("--seed", 1), call);
     calls.push_back(measure(make_problem(workload), number("--threads", 0)));
     const double regret = calls.back().regret();
@@ -186,7 +192,14 @@ int run(const std::vector<std::string_view>& arguments) {
   }
   std::printf("regret %.3f as a geometric mean; %d of %zu calls over %.1f; worst %.2f\n",
               std::exp(logs / static_cast<double>(calls.size())), losses, calls.size(), loss, worst);
-  if (find("--fit") != arguments.end()) fit(calls);
+  if (!fits) return 0;
+  // The random calls seldom outgrow the last cache by much, and these do.
+  for (const Comparison& comparison : comparisons(1, 0)) {
+    if (!comparison.name.starts_with("chosen/") || comparison.workload.op == Op::fill) continue;
+    calls.push_back(measure(make_problem(comparison.workload), number("--threads", 0)));
+    if (calls.back().regret() > 1.2) print(comparison.workload, 0, calls.back());
+  }
+  fit(calls);
   return 0;
 }
 

@@ -76,6 +76,13 @@ TEST_CASE("a sort has room for 64-bit entries once positions or keys need them")
   CHECK(bytes_per_update(1 << 20, most_int32 + 1) == 32);
 }
 
+TEST_CASE("the kernel that deals updates into buckets reads int32 and int64 keys alone") {
+  Problem problem = rows_problem(dispatch::mover(4), 1000, 100);
+  CHECK(partitioned.supports(problem, {}));
+  problem.block.index_type = kernels::IndexType::int16;
+  CHECK(!partitioned.supports(problem, {}));
+}
+
 TEST_CASE("only a gather is gathered") {
   CHECK(gathered.supports(rows_problem(dispatch::mover(4, /*gathers=*/true), 10, 10), {}));
   CHECK(!gathered.supports(rows_problem(dispatch::mover(4), 10, 10), {}));

@@ -39,6 +39,7 @@ constexpr Kernel make_kernel() {
               .round_trips = round_trips<R>,
               .associative = R::associative,
               .update_elements = update_elements<Combine<U>>,
+              .update_narrow_rows = update_narrow_rows<U>,
               .update_rows = update_rows<U>,
               .begin = begin<U>,
               .finish = finish<R>,

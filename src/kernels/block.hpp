@@ -74,6 +74,9 @@ struct Hints {
   bool stream = false;  ///< rows that are only written would not stay in any cache, so they may go around them
 };
 
+/// Up to this many bytes, turning the key of a row into an offset first would take about as long as its update.
+inline constexpr int64_t longest_narrow_row = 2 * cache_line;
+
 /// Row i starts at `data + offsets[i]`, and its elements are `stride` apart.
 struct RowSet {
   std::byte* data;

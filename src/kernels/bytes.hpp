@@ -22,8 +22,8 @@ struct Contiguous {
 };
 
 /// One element over and over, readable from any offset. Every element's size divides the period.
-template <int length = 2 * vector_bytes>
 struct Pattern {
+  static constexpr int length = 2 * vector_bytes;
   static constexpr int period = 16;
 
   template <class T>
@@ -96,10 +96,10 @@ template <class Source>
 }
 
 /// Keeps the pattern of the element that was last repeated, since a fill repeats the same one in every row.
-template <class T, int length = 2 * vector_bytes>
+template <class T>
 class Repeater {  // NOLINT(cppcoreguidelines-pro-type-member-init): the pattern is made when it is needed
  public:
-  [[gnu::always_inline]] const Pattern<length>& of(const std::byte* element) {
+  [[gnu::always_inline]] const Pattern& of(const std::byte* element) {
     if (element != repeated_) [[unlikely]] {
       pattern_.repeat(load<T>(element));
       repeated_ = element;
@@ -109,7 +109,7 @@ class Repeater {  // NOLINT(cppcoreguidelines-pro-type-member-init): the pattern
 
  private:
   const std::byte* repeated_ = nullptr;
-  Pattern<length> pattern_;
+  Pattern pattern_;
 };
 
 /// The 16-byte element.

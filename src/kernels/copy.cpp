@@ -21,7 +21,7 @@ template <class T>
   } else if (count * size <= 2 * cache_line) {
     write_span(to, 0, count * size, repeater.of(from));
   } else {
-    write_row<const Pattern<>&>(to, count * size, repeater.of(from), streaming);
+    write_row<const Pattern&>(to, count * size, repeater.of(from), streaming);
   }
 }
 

@@ -133,6 +133,8 @@ bool partition_as(const Block& block, int64_t row_bytes, const Buckets buckets) 
     std::byte* const record = buckets.records + slot * record_bytes;
     const std::byte* const row = values + position * value_stride;
     prefetch(record, record_bytes + cache_line);  // the hardware cannot follow so many buckets
+    prefetch(row, stream_ahead, value_stride);
+    prefetch(keys.data, position + stream_ahead, keys.stride);
     store(record, static_cast<std::int32_t>(key & within_bucket));
     if constexpr (fixed_bytes != 0) {
       compiler::memcpy(record + sizeof(std::int32_t), row, fixed_bytes);

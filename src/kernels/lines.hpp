@@ -67,6 +67,8 @@ template <class Action, class Index, bool counted>
         int64_t key[key_group];
         if (!load_group<Index>(key, keys, key_bytes, size)) break;
         if (left > unfetched) [[unlikely]] {
+          prefetch(keys, stream_ahead, key_bytes);
+          prefetch(value, stream_ahead, step);
 #pragma GCC unroll 4
           for (int64_t i = 0; i < key_group; ++i)
             prefetch(target, load_key<Index>(keys + (elements_ahead + i) * key_bytes), each);

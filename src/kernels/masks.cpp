@@ -65,7 +65,7 @@ bool is_dense(Marks marks) {
 template <class T>
 void fill(const Block& block) {
   const T value = load<T>(block.data[op::values]);
-  Pattern<> pattern;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  Pattern pattern;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   pattern.repeat(value);
   const auto values = pattern.read<Batch<std::uint8_t>>(0);
   const int64_t stride = block.columns.stride[op::target];

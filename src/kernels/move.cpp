@@ -12,18 +12,14 @@
 namespace tk::kernels::TK_ISA {
 namespace {
 
-constexpr int longest_short_row = 2 * cache_line;
-
-/// Rows of `half` to twice as many bytes, as two moves that may overlap. source(row) is where their bytes are.
-template <int half = longest_short_row / 2, class Source>
-[[gnu::always_inline]] inline void move_short_rows(const Rows& rows, int64_t bytes, Source source) {
+/// Calls walk(move), where move(to, from) copies `bytes`, at most twice `half`, as two moves that may overlap.
+template <int half = longest_narrow_row / 2, class Walk>
+[[gnu::always_inline]] inline auto with_narrow_move(int64_t bytes, Walk walk) {
   if constexpr (half > 1) {
-    if (bytes <= half) return move_short_rows<half / 2>(rows, bytes, source);
+    if (bytes <= half) return with_narrow_move<half / 2>(bytes, walk);
   }
-  using V = Chunk<lesser(half, vector_bytes)>;
-  const int64_t second = bytes - half;
-  for_each_row(rows, bytes, bytes, [=](std::byte* to, const std::byte* row) TK_INLINE {
-    const std::byte* const from = source(row);
+  return walk([second = bytes - half](std::byte* to, const std::byte* from) TK_INLINE {
+    using V = Chunk<lesser(half, vector_bytes)>;
 #pragma GCC unroll 4
     for (int offset = 0; offset < half; offset += sizeof(V)) store(to + offset, load<V>(from + offset));
 #pragma GCC unroll 4
@@ -32,27 +28,48 @@ template <int half = longest_short_row / 2, class Source>
   });
 }
 
+template <bool gathers>
+[[gnu::noinline]] bool copy_narrow_rows(const Block& block, int64_t bytes, bool prefetching) {
+  return with_narrow_move(bytes, [&](auto move) TK_INLINE {
+    return for_each_keyed_row<!gathers>(block, bytes, prefetching, [=](std::byte* target, std::byte* values) TK_INLINE {
+      gathers ? move(values, target) : move(target, values);
+    });
+  });
+}
+
+template <class T, bool gathers>
+bool move_narrow_rows(const Block& block, bool prefetching) {
+  if (block.columns.extent > 1)
+    return copy_narrow_rows<gathers>(block, block.columns.extent * int64_t{sizeof(T)}, prefetching);
+  return for_each_keyed_row<!gathers>(block, sizeof(T), prefetching, [](std::byte* target, std::byte* value) TK_INLINE {
+    gathers ? store(value, load<T>(target)) : store(target, load<T>(value));
+  });
+}
+
 /// Streaming stores need no prefetch, but for the lines at a row's ends, which it shares with its neighbours.
 template <class Write>
 [[gnu::always_inline]] inline void move_long_rows(const Rows& rows, int64_t bytes, Write write) {
   Rows fetched = rows;
   fetched.to.prefetch = rows.to.prefetch && !rows.stream;
-  constexpr int64_t ahead = 8;
-  int64_t later = ahead;
+  const auto ask_for_ends = [&](int64_t i) {
+    if (!rows.stream || i >= rows.count) return;
+    const std::byte* const row = rows.to.data + rows.to.offsets[i];
+    const auto address = reinterpret_cast<std::uintptr_t>(row);
+    if (address % cache_line != 0) prefetch(row, 0);
+    if ((address + bytes) % cache_line != 0) prefetch(row, bytes - 1);
+  };
+  int64_t later = 0;
+  while (rows.stream && later < elements_ahead / 2) ask_for_ends(later++);
   for_each_row(fetched, bytes, bytes, [&](std::byte* to, const std::byte* from) TK_INLINE {
-    if (rows.stream && later < rows.count) {
-      const std::byte* const row = rows.to.data + rows.to.offsets[later++];
-      const auto address = reinterpret_cast<std::uintptr_t>(row);
-      if (address % cache_line != 0) prefetch(row, 0);
-      if ((address + bytes) % cache_line != 0) prefetch(row, bytes - 1);
-    }
+    ask_for_ends(later++);
     write(to, from);
   });
   if (rows.stream) end_streaming();
 }
 
 [[gnu::noinline]] void copy_rows(const Rows& rows, int64_t bytes) {
-  if (bytes <= longest_short_row) return move_short_rows(rows, bytes, [](const std::byte* row) { return row; });
+  if (bytes <= longest_narrow_row)
+    return with_narrow_move(bytes, [&](auto move) TK_INLINE { for_each_row(rows, bytes, bytes, move); });
   move_long_rows(rows, bytes, [bytes, streams = rows.stream](std::byte* to, const std::byte* from) {
     copy_bytes(to, from, bytes, streams);
   });
@@ -60,12 +77,10 @@ template <class Write>
 
 template <class T>
 void fill_rows(const Rows& rows, int64_t bytes) {
-  using Filler = Pattern<longest_short_row>;
-  Repeater<T, longest_short_row> repeater;
-  if (bytes <= longest_short_row)
-    return move_short_rows(rows, bytes, [&](const std::byte* element) { return repeater.of(element).bytes; });
-  move_long_rows(rows, bytes, [&](std::byte* to, const std::byte* element) {
-    write_row<const Filler&>(to, bytes, repeater.of(element), rows.stream);
+  Repeater<T> repeater;
+  move_long_rows(rows, bytes, [&](std::byte* to, const std::byte* element) TK_INLINE {
+    if (bytes < 8 * cache_line && !rows.stream) return write_span(to, 0, bytes, repeater.of(element));
+    write_row<const Pattern&>(to, bytes, repeater.of(element), rows.stream);
   });
 }
 
@@ -87,6 +102,7 @@ constexpr Kernel scatter = {.name = "move",
                             .associative = true,
                             .overwrites = true,
                             .update_elements = update_elements<Combine<Last<T>>>,
+                            .update_narrow_rows = move_narrow_rows<T, false>,
                             .update_rows = move_rows<T>,
                             .begin = begin<Last<T>>,
                             .finish = finish<Last<T>>};
@@ -98,6 +114,7 @@ constexpr Kernel gather = {.name = "gather",
                            .overwrites = true,
                            .gathers = true,
                            .update_elements = update_elements<Read<T>>,
+                           .update_narrow_rows = move_narrow_rows<T, true>,
                            .update_rows = move_rows<T>};
 
 template <class... T>

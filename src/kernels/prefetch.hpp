@@ -42,33 +42,8 @@ template <int64_t bytes>
   prefetch(row, bytes - 1);
 }
 
-/// Asks for the first rows, and returns how many.
-[[gnu::noinline]] inline int64_t start_prefetching(const RowSet& rows, int64_t count, int64_t bytes) {
-  const int64_t ahead = lesser(rows_ahead(bytes), count);
-  for (int64_t i = 0; i < ahead; ++i) prefetch_row(rows.data + rows.offsets[i], bytes);
-  return ahead;
-}
-
-/// Calls body(to, from) for each pair of rows, which have so many bytes.
-template <class Body>
-[[gnu::always_inline]] inline void for_each_row(const Rows& rows, int64_t to_bytes, int64_t from_bytes, Body body) {
-  std::byte* const to = rows.to.data;
-  const std::byte* const from = rows.from.data;
-  const int64_t* const to_offsets = rows.to.offsets;
-  const int64_t* const from_offsets = rows.from.offsets;
-  const int64_t count = rows.count;
-  // If both sides are far, the rows that are written gain more.
-  const RowSet& far = rows.to.prefetch ? rows.to : rows.from;
-  const int64_t far_bytes = lesser(rows.to.prefetch ? to_bytes : from_bytes, longest_prefetch);
-  const int64_t ahead = far.prefetch ? start_prefetching(far, count, far_bytes) : count;
-  const std::byte* const far_data = far.data;
-  const int64_t* const far_offsets = far.offsets + ahead;
-  for (int64_t i = 0, until = count - ahead; i < count; ++i) {
-    if (i < until) [[unlikely]] {
-      prefetch_row(far_data + far_offsets[i], far_bytes);
-    }
-    body(to + to_offsets[i], from + from_offsets[i]);
-  }
-}
+/// What is read in order shares its lines, so it is asked for this many steps ahead. Among a loop's other misses, the
+/// hardware's own prefetcher falls behind.
+inline constexpr int64_t stream_ahead = 8 * elements_ahead;
 
 }  // namespace tk::kernels::TK_ISA

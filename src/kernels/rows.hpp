@@ -1,4 +1,4 @@
-// Updates of whole rows, whose keys have been turned into offsets.
+// Updates of whole rows, with one key for each.
 #pragma once
 
 #include <cstddef>
@@ -6,21 +6,50 @@
 
 #include "kernels/block.hpp"
 #include "kernels/compiler.hpp"
-#include "kernels/prefetch.hpp"
 #include "kernels/reductions.hpp"
+#include "kernels/walks.hpp"
 
 namespace tk::kernels::TK_ISA {
 
-/// A `fixed_width` other than 0 promises that the rows have that many elements.
-template <class R, int64_t fixed_width = 0>
-[[gnu::noinline]] void update_contiguous_rows(const Rows& rows) {
-  constexpr int64_t to_size = sizeof(typename R::Accumulator);
-  constexpr int64_t from_size = sizeof(typename R::Element);
-  const int64_t width = fixed_width != 0 ? fixed_width : rows.width;
-  for_each_row(rows, width * to_size, width * from_size, [=](std::byte* to, const std::byte* from) TK_INLINE {
-    cover_row<lanes_of<R>>(width, [=](auto lanes, int64_t c)
-                                      TK_INLINE { combine_into<R, lanes()>(to + c * to_size, from + c * from_size); });
+template <class R>
+[[gnu::always_inline]] inline void combine_row(std::byte* to, const std::byte* from, int64_t width) {
+  cover_row<lanes_of<R>>(width, [=](auto lanes, int64_t c) TK_INLINE {
+    combine_into<R, lanes()>(to + c * int64_t{sizeof(typename R::Accumulator)},
+                             from + c * int64_t{sizeof(typename R::Element)});
   });
+}
+
+/// A `fixed_width` other than 0 stands in for `width`.
+template <class R, int64_t fixed_width>
+[[gnu::noinline]] bool update_keyed_rows(const Block& block, int64_t width, bool prefetching) {
+  if constexpr (fixed_width != 0) width = fixed_width;
+  return for_each_keyed_row<true>(block, width * int64_t{sizeof(typename R::Accumulator)}, prefetching,
+                                  [=](std::byte* to, const std::byte* from)
+                                      TK_INLINE { combine_row<R>(to, from, width); });
+}
+
+template <class R>
+bool update_narrow_rows(const Block& block, bool prefetching, int64_t width) {
+  if constexpr (!std::is_void_v<typename R::ByComponent>) {
+    return update_narrow_rows<typename R::ByComponent>(block, prefetching, 2 * width);
+  } else {
+    if constexpr (std::is_same_v<typename R::Element, float>) {
+      switch (width) {  // clang-format off
+        case 2:  return update_keyed_rows<R, 2>(block, width, prefetching);  // points and colours
+        case 3:  return update_keyed_rows<R, 3>(block, width, prefetching);
+        case 4:  return update_keyed_rows<R, 4>(block, width, prefetching);
+        case 8:  return update_keyed_rows<R, 8>(block, width, prefetching);
+        case 16: return update_keyed_rows<R, 16>(block, width, prefetching);
+        default: break;
+      }  // clang-format on
+    }
+    return (width == 1 ? update_keyed_rows<R, 1> : update_keyed_rows<R, 0>)(block, width, prefetching);
+  }
+}
+
+template <class R>
+bool update_narrow_rows(const Block& block, bool prefetching) {
+  return update_narrow_rows<R>(block, prefetching, block.columns.extent);
 }
 
 /// Any strides. It goes down four columns at a time, so that each of them is a stream and they share the offsets.
@@ -52,17 +81,9 @@ void update_rows(const Rows& rows) {
     parts.to.stride = parts.from.stride = sizeof(E) / 2;
     return update_rows<typename R::ByComponent>(parts);
   } else {
-    if constexpr (std::is_same_v<E, float>) {
-      switch (rows.width) {  // clang-format off
-        case 2:  return update_contiguous_rows<R, 2>(rows);  // points and colours
-        case 3:  return update_contiguous_rows<R, 3>(rows);
-        case 4:  return update_contiguous_rows<R, 4>(rows);
-        case 8:  return update_contiguous_rows<R, 8>(rows);
-        case 16: return update_contiguous_rows<R, 16>(rows);
-        default: break;
-      }  // clang-format on
-    }
-    return update_contiguous_rows<R>(rows);
+    const int64_t width = rows.width;
+    for_each_row(rows, width * rows.to.stride, width * rows.from.stride,
+                 [=](std::byte* to, const std::byte* from) TK_INLINE { combine_row<R>(to, from, width); });
   }
 }
 

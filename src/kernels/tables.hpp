@@ -34,6 +34,8 @@ struct Kernel {
   /// Applies single elements, and counts them if the block has counts. The index is int32 or int64, unless the kernel
   /// has an arg. Returns false if a key was out of range.
   bool (*update_elements)(const Block& block, const LoopOrder& order, Rule rule, bool prefetch) = nullptr;
+  /// The same for rows of up to `longest_narrow_row` bytes, contiguous or of one element.
+  bool (*update_narrow_rows)(const Block& block, bool prefetch) = nullptr;
   void (*update_rows)(const Rows& rows) = nullptr;
 
   /// These two go through planes, destinations and columns. The target is the accumulators, and `self` stands in the

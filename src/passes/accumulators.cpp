@@ -45,9 +45,10 @@ bool Accumulators::needs_counts(const Problem& problem) {
 }
 
 Accumulators Accumulators::least_for(const Problem& problem, TileShape shape) {
-  // Resetting on first arrival goes through a list, which single elements are faster without.
-  const bool aside =
-      problem.kernel->widens || (!problem.rule.include_self && !lists_rows(*problem.kernel, problem.block));
+  // Resetting on first arrival goes through a list, which single elements and very narrow rows are faster without.
+  const bool aside = problem.kernel->widens ||
+                     (!problem.rule.include_self &&
+                      problem.width() * int64_t{problem.has_rows()} * problem.element_bytes() < cache_line / 2);
   const bool needed = !problem.updates_suffice();
   return {problem, shape, needed && aside, needed && needs_counts(problem)};
 }

@@ -3,6 +3,7 @@
 #include <cassert>
 
 #include "dispatch/dispatch.hpp"
+#include "passes/updates.hpp"
 
 namespace tk::passes {
 namespace {
@@ -40,10 +41,12 @@ void take_groups(const Groups groups, int64_t& group, int64_t end, Batch& into) 
   into.count = count;
 }
 
-/// Takes the runs of equal keys from `into.bounds[0]` on, up to the update `end`.
+/// Takes the runs of equal keys from `into.bounds[0]` on, up to the update `end`. It asks for the `values` that they
+/// will read, so that memory serves both streams at once.
 template <class Index>
-void take_runs(const Keys keys, int64_t end, Batch& into) {
+void take_runs(const Keys keys, int64_t end, const std::byte* values, int64_t value_stride, Batch& into) {
   constexpr int64_t leap = 8;
+  constexpr int64_t keys_ahead = 256;
   int64_t count = 0;
   int64_t i = into.bounds[0];
   int64_t key = kernels::key_at<Index>(keys, i);
@@ -56,7 +59,12 @@ void take_runs(const Keys keys, int64_t end, Batch& into) {
     key = next;
   };
   while (count + leap <= batch && i + leap < end) {
-    if (kernels::key_at<Index>(keys, i + leap) == key) {  // and so are those between, as they are sorted
+    int64_t differences = 0;
+#pragma GCC unroll 8
+    for (int64_t n = 1; n <= leap; ++n) differences |= kernels::key_at<Index>(keys, i + n) ^ key;
+    __builtin_prefetch(values + i * value_stride);
+    __builtin_prefetch(keys.data + std::min(i + keys_ahead, end) * keys.stride);
+    if (differences == 0) {
       i += leap;
       continue;
     }
@@ -89,7 +97,7 @@ void take_runs(const Keys keys, int64_t end, Batch& into) {
       return kernels::RowSet{tile.data[operand] + plane * tile.planes.stride[operand], offsets,
                              tile.columns.stride[operand], prefetch};
     };
-    kernel.update_rows({rows(op::target, targets, hints.prefetch_target),
+    kernel.update_rows({rows(op::target, targets, hints.prefetch_target && !hints.prefetch_values),
                         rows(op::values, values, hints.prefetch_values), segments.count, tile.columns.extent,
                         hints.stream});
   }
@@ -127,12 +135,23 @@ int64_t group_start(const Groups& groups, int64_t update) {
   return bisect({0, update}, [&](int64_t i) { return key_at(groups.keys, i) < key; });
 }
 
-void reduce_groups(const Problem& problem, const Block& tile, const Groups& groups, Range part,
-                   const kernels::Hints& hints) {
+bool reduce_groups(const Problem& problem, const Block& tile, const Groups& groups, Range part,
+                   const kernels::Hints& hints, Range allowed) {
   const kernels::Kernel& kernel = *problem.kernel;
   const bool has_ends = groups.ends.data != nullptr;
   const bool fills = problem.empty_value != nullptr && part.size() != 0;
   assert((tile.columns.stride[op::index] == 0 || tile.columns.extent == 1) && (has_ends || !fills));
+  if (problem.has_constant && !has_ends && allowed.end == any_key.end) {
+    // Writing a constant twice costs less than finding where the runs end.
+    Block in_order = tile;
+    in_order.data[op::index] = const_cast<std::byte*>(groups.keys.data);
+    in_order.index_type = groups.keys.type;
+    in_order.updates.stride[op::index] = groups.keys.stride;
+    in_order.planes.stride[op::index] = in_order.columns.stride[op::index] = 0;
+    narrow(in_order, &Block::updates, part);
+    return apply_updates(kernel, in_order, {problem.rule, hints});
+  }
+  const bool streamed = groups.sources.data == nullptr && tile.columns.extent == 1 && !kernel.overwrites;
   int64_t group = has_ends ? group_of(groups, part.begin) : 0;
   // Whoever has a group fills the gap before it.
   int64_t unwritten = fills && part.begin != 0 ? key_of_group(groups, group_of(groups, part.begin - 1)) + 1 : 0;
@@ -143,8 +162,13 @@ void reduce_groups(const Problem& problem, const Block& tile, const Groups& grou
     if (has_ends) {
       take_groups(groups, group, part.end, segments);
     } else {
-      kernels::with_any_index(groups.keys.type,
-                              [&]<class Index>(Index) { take_runs<Index>(groups.keys, part.end, segments); });
+      kernels::with_any_index(groups.keys.type, [&]<class Index>(Index) {
+        take_runs<Index>(groups.keys, part.end, tile.data[op::values], streamed ? tile.updates.stride[op::values] : 0,
+                         segments);
+      });
+    }
+    for (int64_t s = 0; s < segments.count && allowed.end != any_key.end; allowed.begin = segments.keys[s++] + 1) {
+      if (segments.keys[s] < allowed.begin || segments.keys[s] >= allowed.end) return false;
     }
     if (kernel.overwrites) {
       move_last_rows(kernel, tile, groups, segments, hints);
@@ -157,6 +181,7 @@ void reduce_groups(const Problem& problem, const Block& tile, const Groups& grou
       fill_destinations(problem, tile, {unwritten, segments.keys[s]});
   }
   if (fills && part.end == groups.updates) fill_destinations(problem, tile, {unwritten, problem.size()});
+  return true;
 }
 
 void reduce_groups(const Problem& problem, const Groups& groups, TileShape shape, const kernels::Hints& hints,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 
 #include "passes/tiles.hpp"
 
@@ -21,12 +22,15 @@ struct Groups {
   Keys positions = {};
 };
 
+inline constexpr Range any_key{0, std::numeric_limits<int64_t>::max()};
+
 /// The start of the group that holds an update, or the end of the last if it is past them all.
 int64_t group_start(const Groups& groups, int64_t update);
 
-/// Reduces the groups whose updates are `part`, in every plane of a tile.
-void reduce_groups(const Problem& problem, const Block& tile, const Groups& groups, Range part,
-                   const kernels::Hints& hints);
+/// Reduces the groups whose updates are `part`, in every plane of a tile. Given the keys that are `allowed`, it does
+/// not take their order on trust, and stops with false at one that is out of order or outside them.
+bool reduce_groups(const Problem& problem, const Block& tile, const Groups& groups, Range part,
+                   const kernels::Hints& hints, Range allowed = any_key);
 
 /// The same for all groups and tiles, dealt out evenly among `tasks`.
 void reduce_groups(const Problem& problem, const Groups& groups, TileShape shape, const kernels::Hints& hints,

@@ -191,7 +191,26 @@ class RowList {
 bool apply_updates(const Kernel& kernel, const Block& block, const UpdateOptions& options) {
   if (block.updates.extent == 0) return true;
   if (lists_rows(kernel, block) || options.only_keys || options.resets) return apply_listed(kernel, block, options);
-  return kernel.update_elements(block, order_of(block), options.rule, options.hints.prefetch_target);
+  const bool prefetch = options.hints.prefetch_target;
+  if (kernel.has_arg || block.columns.stride[op::index] != 0)
+    return kernel.update_elements(block, order_of(block), options.rule, prefetch);
+
+  if (block.columns.extent == 1) {
+    // Of the loops over elements, only those for contiguous keys and destinations look ahead.
+    const bool strided = block.updates.stride[op::index] != bytes_of(block.index_type) ||
+                         block.destinations.stride[op::target] != kernel.accumulator_bytes;
+    if (!prefetch || !strided || block.updates.extent < rows_per_list)
+      return kernel.update_elements(block, order_of(block), options.rule, prefetch);
+  } else if (block.columns.stride[op::values] == 0) {
+    // One element for all updates becomes one row for all.
+    std::byte row[kernels::longest_narrow_row];
+    dispatch::copy_kernels().copy_line[dispatch::width_number(kernel.element_bytes)](
+        row, kernel.element_bytes, block.data[op::values], 0, block.columns.extent);
+    Block rows = block;
+    rows.data[op::values] = row;
+    return kernel.update_narrow_rows(rows, prefetch);
+  }
+  return kernel.update_narrow_rows(block, prefetch);
 }
 
 void reset_named(const Kernel& kernel, const Block& block, const UpdateOptions& options) {

@@ -20,10 +20,17 @@ struct UpdateOptions {
   bool resets = false;
 };
 
-/// Whether `apply_updates` lists offsets, as it does for all but single elements with a common type of index.
+/// Whether `apply_updates` lists offsets in any case: for a rare type of index, and for rows that are wide or strided.
 inline bool lists_rows(const kernels::Kernel& kernel, const Block& block) {
-  const bool rows = block.columns.stride[op::index] == 0 && block.columns.extent > 1;
-  return !kernel.has_arg && (rows || !kernels::is_common(block.index_type));
+  if (kernel.has_arg || !kernels::is_common(block.index_type)) return !kernel.has_arg;
+  const Axis& columns = block.columns;
+  if (columns.extent == 1 || columns.stride[op::index] != 0) return false;
+  const bool one_value =
+      (columns.stride[op::values] | block.updates.stride[op::values] | block.planes.stride[op::values]) == 0 &&
+      !kernel.gathers;
+  return columns.extent * kernel.accumulator_bytes > kernels::longest_narrow_row ||
+         columns.stride[op::target] != kernel.accumulator_bytes ||
+         (columns.stride[op::values] != kernel.element_bytes && !one_value);
 }
 
 /// Counts the updates too, if the block has counts. Returns false if it skipped one.

@@ -119,10 +119,16 @@ class Runner {
         most_scratch = context_.scratch.stack_left();
         continue;
       }
+      const Outcome outcome = execute(problem, decision, scratch);
+      if (outcome != Outcome::done && decision.check == Check::on_trial) {
+        most_scratch -= context_.scratch.give_back(scratch, decision.scratch_bytes);
+        facts.sorted = false;
+        continue;
+      }
       if (tracing()) explain(name_, asked, decision, most_scratch);
       if (const Tuning* const tuning = context_.tuning; tuning != nullptr && tuning->observer != nullptr)
         tuning->observer(tuning->context, asked, decision);
-      return execute(problem, decision, scratch);
+      return outcome;
     }
   }
 
@@ -135,17 +141,22 @@ class Runner {
   [[nodiscard]] int64_t most_for_any_index(const Problem& problem) const {
     const int64_t threads = threads_for(problem);
     int64_t most = 0;
-    const auto consider = [&](IndexFacts facts) {
-      const Decision decision = choose(request(problem, facts, threads), scratch_limit(problem), context_.tuning);
-      most = std::max(most, context_.scratch.heap_bytes_for(decision.scratch_bytes));
+    const auto consider = [&](IndexFacts facts, int64_t spent = 0) {
+      const Decision decision =
+          choose(request(problem, facts, threads), scratch_limit(problem) - spent, context_.tuning);
+      most = std::max(most,
+                      context_.scratch.heap_bytes_for(spent) + context_.scratch.heap_bytes_for(decision.scratch_bytes));
       return decision;
     };
     const bool checked = !problem.must_check;
     consider({.checked = checked});
     if (may_seem_local(problem, machine_)) consider({.checked = checked, .local = true});
-    if (may_seem_sorted(problem) &&
-        consider({.checked = checked, .sorted = true, .local = true}).check == Check::with_order)
-      consider({.checked = true, .local = true});
+    if (!may_seem_sorted(problem)) return most;
+    const Decision hopeful = consider({.checked = checked, .sorted = true, .local = true});
+    if (hopeful.check == Check::with_order) consider({.checked = true, .local = true});
+    if (hopeful.check == Check::on_trial)
+      consider({.checked = checked, .local = true},
+               context_.scratch.heap_bytes_for(hopeful.scratch_bytes) != 0 ? hopeful.scratch_bytes : 0);
     return most;
   }
 

@@ -32,6 +32,13 @@ class Scratch {
     return static_cast<T*>(take_bytes(count, sizeof(T)));
   }
 
+  /// Undoes the last `take`, of so many `bytes`, if that was from the stack. Returns how many stay taken.
+  std::int64_t give_back(const std::byte* last, std::int64_t bytes) {
+    if (blocks_ != nullptr && last == reinterpret_cast<std::byte*>(blocks_) + kernels::cache_line) return bytes;
+    stack_used_ = last - stack_;
+    return 0;
+  }
+
   /// Whether the call is a scratch query. It then goes through its usual requests, which are added to the answer, but
   /// must touch neither what `take` returns nor the tensors' data.
   [[nodiscard]] bool is_query() const { return query_ != nullptr; }

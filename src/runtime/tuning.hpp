@@ -25,7 +25,7 @@ struct Tuning {
   const strategies::Strategy* strategy = nullptr;
   /// If not 0, the planner considers this number of tasks alone, or as many as are available.
   std::int64_t tasks = 0;
-  /// Told of each decision just before it runs, on the calling thread.
+  /// Told of each decision once it has run, on the calling thread.
   void (*observer)(void* context, const strategies::Request& request, const strategies::Decision& decision) = nullptr;
   void* context = nullptr;
 };

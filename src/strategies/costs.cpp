@@ -74,11 +74,11 @@ double Request::stream(double footprint, int64_t tasks) const {
          costs.memory_byte * missed(footprint * real(tasks), real(machine.shared_cache) * costs.usable_shared_cache);
 }
 
-double Request::miss(double footprint, double lines) const {
-  const double first = costs.core_miss * missed(footprint, real(machine.first_cache)) +
-                       costs.shared_miss * missed(footprint, real(machine.core_cache) * costs.usable_core_cache) +
-                       costs.memory_miss * missed(footprint, real(machine.shared_cache) * costs.usable_shared_cache);
-  return first * (1 + (lines - 1) * costs.further_line);
+double Request::miss(double footprint) const {
+  return costs.core_miss * missed(footprint, real(machine.first_cache)) +
+         costs.shared_miss * missed(footprint, real(machine.core_cache) * costs.usable_core_cache) +
+         costs.memory_miss * missed(footprint, real(machine.shared_cache) * costs.usable_shared_cache) +
+         costs.far_miss * missed(footprint, real(machine.shared_cache));
 }
 
 double Request::scratch(int64_t bytes) const {
@@ -104,14 +104,18 @@ double Request::updates(const Access& access) const {
 
   // The instructions.
   double work = planes * column_tiles * readers * (has_rows ? 1 : std::min(count, columns)) * costs.line;
-  const bool listed = lists_rows(kernel, block) || access.filtered;
+  const bool resets = access.counted && !access.aside && !problem.rule.include_self;
+  const bool listed =
+      (has_vector_rows(problem) ? columns * target_size > kernels::longest_narrow_row : lists_rows(kernel, block)) ||
+      access.filtered || resets || !kernels::is_common(block.index_type);
   if (listed)
     work += keys * ((access.filtered ? readers * costs.filtered_key : costs.listed_row) +
                     (access.counted ? costs.counted_row : 0));
   if (kernel.has_arg) {
     work += elements * costs.arg_element;
   } else if (has_vector_rows(problem)) {
-    work += keys * costs.row + elements * target_size * costs.row_byte;
+    work += keys * (costs.row + (access.counted && !listed ? costs.counted_element : 0)) +
+            elements * target_size * costs.row_byte;
   } else {
     const bool is_dense =
         width == 1 && (access.aside || block.destinations.stride[op::target] == problem.element_bytes());
@@ -129,7 +133,13 @@ double Request::updates(const Access& access) const {
       size * columns * cell_bytes / real(access.ranges) *
       (access.aside ? 1 : target_bytes / (planes * size * width * (kernel.has_arg ? cell_bytes : element_bytes)));
   const double locality = facts.local ? costs.local_miss : 1;
-  work += keys * locality * miss(std::min(footprint, touched_bytes / planes * cell_bytes / element_bytes), lines);
+  work += keys * locality *
+          (access.partitioned  ? 0
+           : kernel.overwrites ? costs.unread_miss
+                               : 1) *
+          (has_rows ? 1 : costs.unfetched_miss) *
+          miss(std::min(footprint, touched_bytes / planes * cell_bytes / element_bytes)) *
+          (1 + (lines - 1) * costs.further_line);
   const double per_byte = stream(working_set / real(access.tasks), access.tasks);
   if (!access.aside) work += touched_bytes * costs.first_touch * per_byte;
 
@@ -201,7 +211,9 @@ double Request::segments(TileShape tile, int64_t tasks, bool permuted) const {
   const double reads = kernel.overwrites ? named : count;
   const bool has_ends = problem.groups != nullptr && problem.groups->ends.data != nullptr;
 
-  double work = lines / real(tile.planes) * (costs.tile + (has_ends ? named : count) * costs.run_key);
+  double work = lines / real(tile.planes) *
+                    (costs.tile + (has_ends ? named : count) * costs.run_key * (problem.has_constant ? 0 : 1)) +
+                lines * costs.segment_line;
   if (kernel.overwrites) {
     work += lines * named *
             (costs.moved_segment +
@@ -220,7 +232,9 @@ double Request::segments(TileShape tile, int64_t tasks, bool permuted) const {
 
   const double per_byte = stream(working_set / real(tasks), tasks);
   work += (touched_bytes * costs.first_touch + value_bytes * reads / count) * per_byte;
-  if (permuted) work += lines * reads * miss(value_bytes / planes, lines_of(problem, op::values, columns));
+  if (permuted)
+    work += lines * reads * miss(value_bytes / planes) *
+            (costs.first_read + (lines_of(problem, op::values, columns) - 1) * costs.further_read);
   return work;
 }
 
@@ -229,8 +243,7 @@ kernels::Hints Request::hints(const Access& access) const {
   const double footprint = access.aside ? size * real(access.tile.columns) * kernel.accumulator_bytes : touched_bytes;
   const bool wide_rows = has_vector_rows(problem) && problem.row_bytes() >= 2 * cache_line;
   const double written = kernel.gathers ? value_bytes : touched_bytes;
-  constexpr double k = 4;
-  return {.prefetch_target = !facts.local && footprint > k * real(machine.core_cache) &&
+  return {.prefetch_target = !facts.local && footprint > real(machine.core_cache) &&
                              size * width * element_bytes > real(machine.first_cache) / 8,
           .prefetch_values = access.filtered && wide_rows && value_bytes > real(machine.core_cache),
           .stream = kernel.overwrites && wide_rows && !access.aside &&

@@ -11,64 +11,71 @@ using namespace passes;
 /// In nanoseconds. They were fitted all together, by `tk_regret --fit`, to the times of every strategy on random calls,
 /// with the AVX2 kernels on two Zen 5 cores. Only their ratios matter.
 struct Costs {
-  double call = 120;        ///< setting up any strategy
-  double fork = 1900;       ///< starting tasks on spinning threads, and waiting for them
-  double task = 170;        ///< more for each task of a fork
-  double tile = 38;         ///< cutting out a tile and entering its kernels
-  double line = 1.2;        ///< starting a line of keys
-  double imbalance = 0.12;  ///< the share of its time that a fork loses to its slowest task and to shared bandwidth
+  double call = 130;         ///< setting up any strategy
+  double fork = 1500;        ///< starting tasks on spinning threads, and waiting for them
+  double task = 130;         ///< more for each task of a fork
+  double tile = 44;          ///< cutting out a tile and entering its kernels
+  double line = 1.2;         ///< starting a line of keys
+  double imbalance = 0.067;  ///< the share of its time that a fork loses to its slowest task and to shared bandwidth
 
-  double core_byte = 0.0031;    ///< a byte that is streamed from the core's cache
-  double shared_byte = 0.0072;  ///< more if it comes from the shared cache
-  double memory_byte = 0.03;    ///< more again if it comes from memory
-  double fresh_byte = 0.27;     ///< a byte of scratch so large that it comes new from the system
+  double core_byte = 0.0071;    ///< a byte that is streamed from the core's cache
+  double shared_byte = 0.0047;  ///< more if it comes from the shared cache
+  double memory_byte = 0.032;   ///< more again if it comes from memory
+  double fresh_byte = 0.31;     ///< a byte of scratch so large that it comes new from the system
 
-  double core_miss = 0.084;          ///< a cache line, addressed at random, that is not in the first-level cache
-  double shared_miss = 0.25;         ///< more if it is not in the core's either
-  double memory_miss = 2;            ///< more again if it is in none
-  double further_line = 1.8;         ///< the share of that which each further line of a row costs
-  double local_miss = 0.16;          ///< the share of it which is left where keys are local
-  double first_touch = 0.63;         ///< the target's bytes cost this many streamed ones, as they are written back too
-  double contended_line = 52;        ///< a cached line that two tasks write in turn
-  double far_contended_line = 3.3;   ///< the same where it has mostly left the caches in between
-  double overfetch = 350;            ///< in bytes, what the hardware reads past a piece of a row
-  double usable_core_cache = 0.52;   ///< the share of that cache which data addressed at random keeps
-  double usable_shared_cache = 0.2;  ///< likewise
+  double core_miss = 0.056;           ///< a cache line, addressed at random, that is not in the first-level cache
+  double shared_miss = 0.3;           ///< more if it is not in the core's either
+  double memory_miss = 1.7;           ///< more again if it is in none
+  double far_miss = 0.3;              ///< and more again if the address translation misses too
+  double further_line = 1.2;          ///< the share of that which each further line of a row costs
+  double unread_miss = 1;             ///< what it is multiplied by for a move or a gather
+  double unfetched_miss = 1.7;        ///< and for a key per element, which is not looked ahead for
+  double first_read = 0.72;           ///< and for the first line of a row of the values, which segments read at random
+  double further_read = 0.24;         ///< and for each further one
+  double local_miss = 0.058;          ///< the share of it which is left where keys are local
+  double first_touch = 0.87;          ///< the target's bytes cost this many streamed ones, as they are written back too
+  double contended_line = 16;         ///< a cached line that two tasks write in turn
+  double far_contended_line = 3.3;    ///< the same where it has mostly left the caches in between
+  double overfetch = 1100;            ///< in bytes, what the hardware reads past a piece of a row
+  double usable_core_cache = 0.56;    ///< the share of that cache which data addressed at random keeps
+  double usable_shared_cache = 0.32;  ///< likewise
 
-  double checked_key = 0.039;     ///< beside reading it
-  double dense_element = 0.31;    ///< an update by contiguous keys into a contiguous line
-  double strided_element = 0.72;  ///< any other single element
-  double counted_element = 0.42;  ///< more for counting it
-  double widened_element = 0.17;  ///< more for a 16-bit float or an integer mean
+  double checked_key = 0.034;     ///< beside reading it
+  double dense_element = 0.29;    ///< an update by contiguous keys into a contiguous line
+  double strided_element = 0.78;  ///< any other single element
+  double counted_element = 0.41;  ///< more for counting it
+  double widened_element = 0.23;  ///< more for a 16-bit float or an integer mean
   double arg_element = 0.8;
-  double chained_update = 1.2;  ///< more for waiting on the update before, in a long run
-  double listed_row = 0.81;     ///< turning a key into offsets
-  double filtered_key = 1.9;    ///< the same in each task, where it may be another's
-  double counted_row = 0.8;
-  double row = 0.66;  ///< a contiguous row, beside its bytes
-  double row_byte = 0.0083;
-  double strided_column = 0.3;
+  double chained_update = 2.2;  ///< more for waiting on the update before, in a long run
+  double listed_row = 1.9;      ///< turning a key into offsets
+  double filtered_key = 2.3;    ///< the same in each task, where it may be another's
+  double counted_row = 3.1;
+  double row = 0.92;  ///< a contiguous row, beside its bytes
+  double row_byte = 0.0042;
+  double strided_column = 0.33;
 
   double dense_byte = 0.026;    ///< starting, merging or finishing accumulators
-  double dense_row = 2.7;       ///< more for each row of them
-  double dense_stride = 0.9;    ///< more for each element of a `self` that is not contiguous
-  double crossed_byte = 0.021;  ///< a byte of them that one task wrote and another reads
-  double dense_division = 2;    ///< more for each that is finished without vectors
+  double dense_row = 4.2;       ///< more for each row of them
+  double dense_stride = 0.29;   ///< more for each element of a `self` that is not contiguous
+  double crossed_byte = 0.023;  ///< a byte of them that one task wrote and another reads
+  double dense_division = 1.7;  ///< more for each that is finished without vectors
 
-  double sorted_key = 3.9;      ///< the radix sort
-  double sorted_far_key = 1.9;  ///< more where the keys outgrow the core's cache
-  double sort = 190;            ///< one sort, however short
-  double run_key = 0.31;        ///< finding where runs end
-  double segment = 13;          ///< mostly the branch at its end
-  double segment_piece = 3;     ///< more for each further piece of its row
-  double piece_bytes = 200;     ///< about the size of such a piece
-  double segment_update = 0.89;
-  double segment_byte = 0.01;
-  double moved_segment = 0.96;
-  double winner_key = 0.27;         ///< noting an update as its destination's last
-  double winner_destination = 1.4;  ///< clearing and reading that note
-  double partitioned_key = 3.1;
-  double bucket = 1100;  ///< for each task and round
+  double sorted_key = 6.3;      ///< the radix sort
+  double sorted_far_key = 1.4;  ///< more where the keys outgrow the core's cache
+  double sort = 100;            ///< one sort, however short
+  double run_key = 0.42;        ///< finding where runs end
+  double segment_line = 4;      ///< entering the kernel for one plane
+  double segment = 10;          ///< mostly the branch at its end
+  double segment_piece = 4.1;   ///< more for each further piece of its row
+  double piece_bytes = 210;     ///< about the size of such a piece
+  double segment_update = 0.66;
+  double segment_byte = 0.012;
+  double moved_segment = 0.14;
+  double winner_key = 0.37;          ///< noting an update as its destination's last
+  double winner_destination = 0.72;  ///< clearing and reading that note
+  double partitioned_key = 2.8;
+  double partitioned_byte = 0.1;  ///< of a record, written and read
+  double bucket = 520;            ///< for each task and round
 };
 
 /// How long some work takes, and how much processor time all its tasks use, in nanoseconds.
@@ -88,6 +95,7 @@ struct Access {
   bool filtered = false;  ///< and reads all keys to find its own
   bool aside = false;     ///< the target is accumulators that have just been started
   bool counted = false;
+  bool partitioned = false;  ///< the ranges fit the cache
 };
 
 /// A problem with all that the planner knows of it, and the formulas for its steps. Each gives the work of one thread.
@@ -112,8 +120,8 @@ struct Request {
   [[nodiscard]] double scratch(int64_t bytes) const;
   /// Per byte that is read in order, where a task goes through `footprint` bytes of the `tasks` times as many.
   [[nodiscard]] double stream(double footprint, int64_t tasks) const;
-  /// Per row of `lines` cache lines that is addressed at random within `footprint` bytes.
-  [[nodiscard]] double miss(double footprint, double lines) const;
+  /// Per cache line that is addressed at random within `footprint` bytes.
+  [[nodiscard]] double miss(double footprint) const;
 
   /// What to tell the kernels, for updates that are applied as they come or destination by destination.
   [[nodiscard]] kernels::Hints hints(const Access& access) const;

@@ -185,7 +185,7 @@ Decision propose(const Request& request, int64_t tasks) {
   Decision decision = propose_segments(request, lines.first, tasks, !request.problem.has_constant);
   decision.check = lines.check();
   decision.scratch_bytes = product(2 * lines.first.size(), sizeof(Word));
-  const double note = request.costs.winner_key + request.miss(request.size * sizeof(Word), 1);
+  const double note = request.costs.winner_key + request.miss(request.size * sizeof(Word));
   const double work = request.count * note + request.size * request.costs.winner_destination;
   decision.cost = (decision.cost + request.spread(work, 1)) * static_cast<double>(lines.axes.positions()) +
                   request.spread(request.scratch(decision.scratch_bytes), 1);

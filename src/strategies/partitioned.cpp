@@ -46,7 +46,7 @@ struct Layout {
   static int shift_for(const Problem& problem, const Machine& machine, int64_t tasks, int64_t round) {
     const int64_t bytes = product(problem.size(), problem.width(), problem.kernel->accumulator_bytes);
     const int64_t wanted =
-        std::max({divide_up(bytes, machine.core_cache / 2 + 1), fewest_buckets, buckets_per_task * tasks});
+        std::max({divide_up(bytes, machine.core_cache / 4 + 1), fewest_buckets, buckets_per_task * tasks});
     const int64_t buckets = std::min({wanted, most_buckets, divide_up(round, 4 * tasks)});
     const auto highest_key = static_cast<std::uint64_t>(divide_up(problem.size(), buckets) - 1);
     return std::min(static_cast<int>(std::bit_width(highest_key)), key_bits);
@@ -77,10 +77,10 @@ Decision propose(const Request& request, int64_t tasks) {
   const double keys = request.planes * request.count;
   const double record_bytes = keys * static_cast<double>(BucketLayout::record_bytes(problem));
 
-  const Access access{tasks, tile, layout.buckets.count(), false, accumulators.aside(), accumulators.counted()};
+  const Access access{tasks, tile, layout.buckets.count(), false, accumulators.aside(), accumulators.counted(), true};
   const double per_record_byte = request.stream(static_cast<double>(layout.totals_at / tasks), tasks);
   double work = keys * request.costs.partitioned_key +
-                record_bytes * (1 + request.costs.first_touch) * per_record_byte +
+                record_bytes * (request.costs.partitioned_byte + per_record_byte) +
                 rounds * static_cast<double>(layout.buckets.count() * tasks) * request.costs.bucket +
                 request.updates(access) + request.scratch(scratch);
   if (accumulators.any()) work += request.begin(access, 0) + request.finish(access, 0);
@@ -93,6 +93,10 @@ Decision propose(const Request& request, int64_t tasks) {
           .scratch_bytes = scratch,
           .cost = request.spread(work / (2 * rounds), tasks, std::min(layout.buckets.count(), problem.size()) * 4) *
                   (2 * rounds)};
+}
+
+void ask_for(const std::byte* data, int64_t bytes) {
+  for (int64_t offset = 0; offset + cache_line < bytes; offset += cache_line) __builtin_prefetch(data + offset);
 }
 
 class Partitioner {
@@ -150,27 +154,22 @@ class Partitioner {
     narrow(chunk, &Block::destinations, keys);
     chunk.index_type = kernels::IndexType::int32;
     chunk.updates.stride[op::index] = chunk.updates.stride[op::values] = BucketLayout::record_bytes(problem_);
-    const bool warm = warm_up(chunk, totals()[bucket + 1] - totals()[bucket]);
+    // Where most lines of the range will be met, asking for them in order is far faster than missing each.
+    const int64_t range_bytes = keys.size() * chunk.destinations.stride[op::target];
+    const bool dense = range_bytes / cache_line <= totals()[bucket + 1] - totals()[bucket];
+    if (dense) ask_for(chunk.data[op::target], range_bytes);
     const UpdateOptions options{
-        .rule = problem_.rule, .hints = {.prefetch_target = !warm}, .resets = accumulators.resets()};
+        .rule = problem_.rule, .hints = {.prefetch_target = !dense}, .resets = accumulators.resets()};
     for (int64_t task = 0; task < tasks_; ++task) {
       layout_.buckets.for_each_chunk(buckets_of(task), bucket, [&](std::byte* records, int64_t count) {
         chunk.data[op::index] = records;
         chunk.data[op::values] = records + BucketLayout::key_bytes;
         chunk.updates.extent = count;
+        ask_for(records, count * chunk.updates.stride[op::index]);
         if (count != 0) apply_updates(*problem_.kernel, chunk, options);
       });
     }
     if (round.end == problem_.count() && accumulators.any()) accumulators.finish(plane, memory, keys);
-  }
-
-  /// Where most cache lines of a range will be met, asking for them in order is far faster than missing each.
-  static bool warm_up(const Block& range, int64_t updates) {
-    const int64_t bytes = range.destinations.extent * range.destinations.stride[op::target];
-    if (bytes <= 0 || bytes / cache_line > updates) return false;
-    for (int64_t offset = 0; offset < bytes - cache_line; offset += cache_line)
-      compiler::prefetch(range.data[op::target] + offset);
-    return true;
   }
 
   const Problem& problem_;

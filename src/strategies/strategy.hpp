@@ -14,6 +14,7 @@ enum class Check {
   before,       ///< in a pass that the planner makes, unless the keys need none
   with_order,   ///< the same, always, and that pass must also find the index sorted
   by_strategy,  ///< in its first pass over the keys, which writes to scratch alone
+  on_trial,     ///< the same, but it also fails if the index is not sorted, and the planner then decides again
 };
 
 /// All that is decided about a call.
@@ -49,6 +50,7 @@ extern const Strategy accumulated_by_key;
 extern const Strategy staged;
 extern const Strategy partitioned;
 extern const Strategy presorted;
+extern const Strategy presorted_on_trial;
 extern const Strategy planned;
 extern const Strategy sorted;
 extern const Strategy sorted_by_line;
@@ -56,9 +58,9 @@ extern const Strategy deduplicated;
 extern const Strategy gathered;
 
 /// Of two that cost the same, the first is taken. Short calls compare the first `usual_scatters` alone.
-inline constexpr std::array scatters = {
-    &direct, &accumulated, &deduplicated, &planned, &direct_by_key, &accumulated_by_key,
-    &staged, &partitioned, &presorted,    &sorted,  &sorted_by_line};
+inline constexpr std::array scatters = {&direct,        &accumulated,        &deduplicated, &planned,
+                                        &direct_by_key, &accumulated_by_key, &staged,       &partitioned,
+                                        &presorted,     &presorted_on_trial, &sorted,       &sorted_by_line};
 inline constexpr std::size_t usual_scatters = 4;
 
 /// The tile whose planes and columns give each of `tasks` an even share. It has no more planes than `most_planes`.

@@ -1,0 +1,94 @@
+// The two ways to go through rows: by lists of offsets, or straight by their keys.
+#pragma once
+
+#include <cassert>
+#include <cstddef>
+
+#include "kernels/block.hpp"
+#include "kernels/keys.hpp"
+#include "kernels/prefetch.hpp"
+
+namespace tk::kernels::TK_ISA {
+
+/// Asks for the first rows, and returns how many.
+[[gnu::noinline]] inline int64_t start_prefetching(const RowSet& rows, int64_t count, int64_t bytes) {
+  const int64_t ahead = lesser(rows_ahead(bytes), count);
+  for (int64_t i = 0; i < ahead; ++i) prefetch_row(rows.data + rows.offsets[i], bytes);
+  return ahead;
+}
+
+/// Calls body(to, from) for each pair of rows, which have so many bytes.
+template <class Body>
+[[gnu::always_inline]] inline void for_each_row(const Rows& rows, int64_t to_bytes, int64_t from_bytes, Body body) {
+  std::byte* const to = rows.to.data;
+  const std::byte* const from = rows.from.data;
+  const int64_t* const to_offsets = rows.to.offsets;
+  const int64_t* const from_offsets = rows.from.offsets;
+  const int64_t count = rows.count;
+  // If both sides are far, the rows that are written gain more.
+  const RowSet& far = rows.to.prefetch ? rows.to : rows.from;
+  const int64_t far_bytes = lesser(rows.to.prefetch ? to_bytes : from_bytes, longest_prefetch);
+  const int64_t ahead = far.prefetch ? start_prefetching(far, count, far_bytes) : count;
+  const std::byte* const far_data = far.data;
+  const int64_t* const far_offsets = far.offsets + ahead;
+  for (int64_t i = 0, until = count - ahead; i < count; ++i) {
+    if (i < until) [[unlikely]] {
+      prefetch_row(far_data + far_offsets[i], far_bytes);
+    }
+    body(to + to_offsets[i], from + from_offsets[i]);
+  }
+}
+
+/// Calls body(target, values) for each update of a block whose rows have one int32 or int64 key each, and counts it
+/// if there are counts. Returns false if a key was out of range.
+template <bool may_count, class Body>
+[[gnu::always_inline]] inline bool for_each_keyed_row(const Block& block, int64_t target_bytes, bool prefetching,
+                                                      Body body) {
+  assert(is_common(block.index_type) && block.updates.extent > 0 && target_bytes <= longest_narrow_row);
+  const bool wide = block.index_type == IndexType::int64;
+  const auto key_of = [wide](const std::byte* at) { return wide ? load_key<int64_t>(at) : load_key<std::int32_t>(at); };
+  const int64_t size = block.destinations.extent;
+  const int64_t key_step = block.updates.stride[op::index];
+  const int64_t value_step = block.updates.stride[op::values];
+  const int64_t target_per_key = block.destinations.stride[op::target];
+  const int64_t count_per_key = block.destinations.stride[op::counts];
+  constexpr int64_t group = 8;
+  const int64_t unfetched = prefetching ? elements_ahead + group : block.updates.extent;
+  const int64_t wrap = block.wrap;
+  bool clean = true;
+  for (int64_t plane = 0; plane < block.planes.extent; ++plane) {
+    const auto start = [&](op::Operand operand) { return block.data[operand] + plane * block.planes.stride[operand]; };
+    std::byte* const target = start(op::target);
+    std::byte* const counts = may_count ? start(op::counts) : nullptr;
+    const std::byte* keys = start(op::index);
+    std::byte* value = start(op::values);
+    for (int64_t left = block.updates.extent; left > 0;) {
+      int64_t now = left;
+      if (left > unfetched) {
+        now = group;
+        prefetch(keys, stream_ahead, key_step);
+        for (int64_t i = elements_ahead; i < elements_ahead + group; ++i) {
+          const int64_t later = key_of(keys + i * key_step);
+          prefetch(target, later, target_per_key);
+          if (target_bytes > cache_line / 4) prefetch(target + (target_bytes - 1), later, target_per_key);
+          if (counts != nullptr) prefetch(counts, later, count_per_key);
+          if (target_bytes > cache_line / 4 || i % 4 == 0) prefetch(value, 2 * elements_ahead + i, value_step);
+        }
+      }
+      left -= now;
+      do {
+        if (const int64_t key = wrapped(key_of(keys), wrap); in_range(key, size)) [[likely]] {
+          body(target + key * target_per_key, value);
+          if (counts != nullptr) store(counts + key * count_per_key, load<Count>(counts + key * count_per_key) + 1);
+        } else {
+          clean = false;
+        }
+        advance(keys, key_step);
+        advance(value, value_step);
+      } while (--now != 0);
+    }
+  }
+  return clean;
+}
+
+}  // namespace tk::kernels::TK_ISA
