@@ -77,6 +77,9 @@ struct Hints {
 /// Up to this many bytes, turning the key of a row into an offset first would take about as long as its update.
 inline constexpr int64_t longest_narrow_row = 2 * cache_line;
 
+/// A loop over so few updates costs more to enter than to run.
+inline constexpr int64_t few_rows = 6;
+
 /// Row i starts at `data + offsets[i]`, and its elements are `stride` apart.
 struct RowSet {
   std::byte* data;

@@ -47,7 +47,10 @@ template <class A, class B, class Result>
 [[gnu::always_inline]] static inline int countr_zero(std::uint64_t bits) { return __builtin_ctzll(bits); }
 
 /// It never faults.
-[[gnu::always_inline]] static inline void prefetch(const void* address) { __builtin_prefetch(address); }
+[[gnu::always_inline]] static inline void prefetch(const void* address) {
+  __builtin_prefetch(address);
+  asm volatile("");  // or GCC takes a function that only prefetches to have no effect, and drops the calls to it
+}
 
 [[gnu::always_inline]] static inline bool likely(bool condition) { return __builtin_expect(condition, true); }
 

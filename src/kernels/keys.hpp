@@ -109,8 +109,8 @@ template <class Index>
 #pragma GCC unroll 4
   for (int64_t i = 0; i < key_group; ++i) {
     key[i] = load_key<Index>(from + i * stride);
-    asm volatile("");  // four predicted branches, and not a chain of maxima before one
-    if (__builtin_expect(!in_range(key[i], size), false)) return false;
+    compiler::keep_branches_apart();  // four predicted branches, and not a chain of maxima before one
+    if (!compiler::likely(in_range(key[i], size))) return false;
   }
   return true;
 }

@@ -17,9 +17,18 @@ template <class R>
 struct Combine {
   static constexpr int64_t target_bytes = sizeof(typename R::Accumulator);
   static constexpr bool counts = true;
-  /// Reductions of short integers, and those with very wide accumulators, are too rare to earn a second loop.
-  static constexpr bool has_dense_loop = target_bytes == 4 || target_bytes == 8 || requires { R::overwrites; };
+  /// Reductions of 16-bit integers, and those with very wide accumulators, are too rare to earn a second loop.
+  static constexpr bool has_dense_loop = (target_bytes != 2 && target_bytes <= 8) || requires { R::overwrites; };
   [[gnu::always_inline]] static void apply(std::byte* target, std::byte* value) { combine_into<R>(target, value); }
+  /// For `key_group` values with one key. In a register, each need not wait for the store of the one before.
+  [[gnu::always_inline]] static void apply_run(std::byte* target, const std::byte* value, int64_t step) {
+    using A = typename R::Accumulator;
+    auto accumulator = load<A>(target);
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < key_group; ++i)
+      accumulator = R::combine(accumulator, load_widened<typename R::Element, A>(value + i * step));
+    store(target, accumulator);
+  }
 };
 
 template <class T>
@@ -36,6 +45,26 @@ template <class Action, bool counted>
   if constexpr (counted) store(count, load<Count>(count) + 1);
 }
 
+/// Applies `key_group` updates of a line whose destinations are contiguous, and moves `value` past them.
+template <class Action, bool counted>
+[[gnu::always_inline]] inline void apply_group(const int64_t (&key)[key_group], std::byte* target, std::byte* counts,
+                                               std::byte*& value, int64_t step) {
+  const auto target_of = [&](int64_t i) { return target + key[i] * Action::target_bytes; };
+  const auto count_of = [&](int64_t i) { return counts + key[i] * int64_t{sizeof(Count)}; };
+  if constexpr (Action::counts) {
+    if (!compiler::likely(key[0] != key[3]) && ((key[0] ^ key[1]) | (key[0] ^ key[2])) == 0) {
+      Action::apply_run(target_of(0), value, step);
+      if constexpr (counted) store(count_of(0), load<Count>(count_of(0)) + Count{key_group});
+      return advance(value, key_group * step);
+    }
+  }
+#pragma GCC unroll 2
+  for (int64_t i = 0; i < key_group; i += 2, advance(value, 2 * step)) {
+    apply<Action, counted>(target_of(i), value, count_of(i));
+    apply<Action, counted>(target_of(i + 1), value + step, count_of(i + 1));
+  }
+}
+
 /// Where a loop over lines starts.
 struct LineStart {
   std::byte* target;
@@ -44,11 +73,11 @@ struct LineStart {
   std::byte* counts;
 };
 
-/// Lines of contiguous keys into contiguous destinations.
+/// Lines into contiguous destinations. int64 keys are contiguous, and int32 ones may lie in the records of a partition.
 template <class Action, class Index, bool counted>
 [[gnu::noinline]] bool update_dense_lines(const Block& block, const Axis& lines, LineStart line, bool prefetching) {
   constexpr int64_t each = Action::target_bytes;
-  constexpr int64_t key_bytes = sizeof(Index);
+  const int64_t key_bytes = sizeof(Index) == sizeof(int64_t) ? sizeof(Index) : block.updates.stride[op::index];
   constexpr int64_t count_bytes = sizeof(Count);
   const int64_t length = block.updates.extent;
   const int64_t step = block.updates.stride[op::values];
@@ -73,11 +102,7 @@ template <class Action, class Index, bool counted>
           for (int64_t i = 0; i < key_group; ++i)
             prefetch(target, load_key<Index>(keys + (elements_ahead + i) * key_bytes), each);
         }
-#pragma GCC unroll 2
-        for (int64_t i = 0; i < key_group; i += 2, advance(value, 2 * step)) {
-          apply<Action, counted>(target + key[i] * each, value, counts + key[i] * count_bytes);
-          apply<Action, counted>(target + key[i + 1] * each, value + step, counts + key[i + 1] * count_bytes);
-        }
+        apply_group<Action, counted>(key, target, counts, value, step);
       }
       const int64_t wrap = block.wrap;
       for (const int64_t rest = left - lesser(left, careful_keys); left > rest;
@@ -143,7 +168,7 @@ bool update_planes(const Block& block, const LoopOrder& order, bool prefetching)
     const auto start = [&](op::Operand operand) { return block.data[operand] + o * order.outer.stride[operand]; };
     const LineStart line{start(op::target), start(op::index), start(op::values), start(op::counts)};
     if constexpr (Action::has_dense_loop) {
-      if (&order.inner == &block.updates && block.updates.stride[op::index] == sizeof(Index) &&
+      if (&order.inner == &block.updates && (sizeof(Index) != sizeof(int64_t) || block.updates.stride[op::index] == sizeof(Index)) &&
           block.destinations.stride[op::target] == Action::target_bytes &&
           (!counted || block.destinations.stride[op::counts] == sizeof(Count))) {
         clean &= update_dense_lines<Action, Index, counted>(block, order.middle, line, prefetching);

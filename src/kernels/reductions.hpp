@@ -132,7 +132,7 @@ struct Extreme : Reduction<T> {
       // A select and then a branch that is never taken for ordinary data; as one condition, both would be branches.
       const V better = beats(update, accumulator) ? update : accumulator;
       if (update != update) [[unlikely]] {  // NOLINT(misc-redundant-expression)
-        asm volatile("");                   // or the compiler would select this too, by way of the integer registers
+        compiler::keep_branches_apart();    // or the compiler would select this too, by way of the integer registers
         return update;
       }
       return better;

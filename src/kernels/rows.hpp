@@ -52,9 +52,25 @@ bool update_narrow_rows(const Block& block, bool prefetching) {
   return update_narrow_rows<R>(block, prefetching, block.columns.extent);
 }
 
+/// Too few rows to loop over. It goes along them instead, by stretches whose cache lines last from one to the next.
+template <class R>
+[[gnu::always_inline]] inline void update_few_rows(const Rows rows) {
+  constexpr int64_t stretch = 128;
+  for (int64_t first = 0; first < rows.width; first += stretch) {
+    for (int64_t i = 0; i < rows.count; ++i) {
+      std::byte* to = rows.to.data + (rows.to.offsets[i] + first * rows.to.stride);
+      const std::byte* from = rows.from.data + (rows.from.offsets[i] + first * rows.from.stride);
+#pragma GCC unroll 2
+      for (int64_t left = lesser(stretch, rows.width - first); left > 0; --left, to += rows.to.stride, from += rows.from.stride)
+        combine_into<R>(to, from);
+    }
+  }
+}
+
 /// Any strides. It goes down four columns at a time, so that each of them is a stream and they share the offsets.
 template <class R>
 [[gnu::noinline]] void update_strided_rows(const Rows& rows) {
+  if (rows.count <= few_rows) return update_few_rows<R>(rows);
   constexpr int64_t group = 4;
   const int64_t to_stride = rows.to.stride;
   const int64_t from_stride = rows.from.stride;

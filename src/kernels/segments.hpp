@@ -23,7 +23,7 @@ namespace tk::kernels::TK_ISA {
 /// never runs far ahead by itself. On Zen 5, 12 KiB on their way were three times as fast as 2 KiB.
 constexpr int64_t updates_ahead(int64_t row_bytes) {
   constexpr int64_t in_flight = 12 << 10;
-  return row_bytes <= 2 * cache_line ? in_flight / (2 * cache_line) : in_flight / lesser(row_bytes, longest_prefetch);
+  return row_bytes <= 2 * cache_line ? in_flight / (2 * cache_line) : in_flight / row_bytes + 1;
 }
 
 /// Reduces contiguous elements across the lanes of vectors, which only an associative reduction allows. Returns false
@@ -85,13 +85,36 @@ void reduce_column(std::byte* self, int64_t self_stride, const std::byte* values
 template <class R>
 class RowReducer {
  public:
-  using A = typename R::Accumulator;
-  using E = typename R::Element;
-  static constexpr int64_t most_columns = 2048 / sizeof(A);
-
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the buffer is written before it is read
   RowReducer(const Block& block, const Segments& segments, Rule rule, const Hints& hints)
       : block_(block), segments_(segments), rule_(rule), hints_(hints) {}
+
+  void reduce(int64_t plane) {
+    const int64_t width = block_.columns.extent;
+    bool rests = false;
+    for (int64_t s = 0; width > buffered_columns && s < segments_.count; ++s)
+      rests |= segments_.bounds[s + 1] - segments_.bounds[s] > fewest_rows_at_once;
+    const int64_t columns = rests ? buffered_columns : width;
+    for (int64_t c = 0; c < width; c += columns) reduce(plane, c, lesser(columns, width - c));
+  }
+
+ private:
+  using A = typename R::Accumulator;
+  using E = typename R::Element;
+  static constexpr int lanes = lanes_of<R>;
+  /// Half of the registers. Integers are too rare to earn that much code.
+  static constexpr int widest_piece = lanes * (std::is_floating_point_v<A> && lanes > 1 ? 8 : 1);
+  static constexpr int64_t buffered_columns = 2048 / sizeof(A);
+  static constexpr int64_t fewest_rows_at_once = 16;
+  /// The destination of up to this many segments ahead is asked for.
+  static constexpr int64_t segments_ahead = 4;
+
+  /// The updates from `begin`, which is in `segment`, to before `end`.
+  struct Part {
+    int64_t segment;
+    int64_t begin;
+    int64_t end;
+  };
 
   /// `width` columns from `column` on.
   void reduce(int64_t plane, int64_t column, int64_t width) {
@@ -106,40 +129,31 @@ class RowReducer {
     const bool contiguous = columns.stride[op::target] == sizeof(E) && columns.stride[op::values] == sizeof(E) &&
                             columns.stride[op::weights] == 0;
     const bool one_piece = width == 1 || (contiguous && width <= widest_piece && (width & (width - 1)) == 0);
-    const int64_t last = segments_.bounds[segments_.count];
-    const int64_t rows_at_once = one_piece ? last : ahead_;
+    const int64_t* const bounds = segments_.bounds;
+    const int64_t last = bounds[segments_.count];
+    const int64_t rows_at_once = one_piece ? last : ahead_ < fewest_rows_at_once ? fewest_rows_at_once : ahead_;
 
-    for (Part part{0, segments_.bounds[0], 0}; part.begin < last; part.begin = part.end) {
-      while (segments_.bounds[part.segment + 1] <= part.begin) ++part.segment;
+    for (Part part{0, bounds[0], 0}; part.begin < last; part.begin = part.end) {
+      // A part ends with a segment, unless that is too long.
       part.end = part.begin + lesser(rows_at_once, last - part.begin);
-      int64_t c = 0;
+      int64_t next = part.end == last ? segments_.count : part.segment;
+      while (next < segments_.count && bounds[next + 1] <= part.end) ++next;
+      if (next != part.segment) part.end = bounds[next];
       if (lanes > 1 && contiguous) {
-        for (; c + widest_piece <= width; c += widest_piece) reduce_piece<widest_piece>(part, c);
-        if (c == width) continue;
+        const int64_t whole = width / widest_piece * widest_piece;
+        if (whole != 0) reduce_pieces<widest_piece>(part, 0, whole);
         cover_tail<(widest_piece + 1) / 2>(
-            c, width, [&](auto piece, int64_t at) { this->template reduce_piece<piece()>(part, at); });
+            whole, width, [&](auto piece, int64_t at) { this->template reduce_pieces<piece()>(part, at, at + piece()); });
       } else {
-        for (; c < width; ++c) reduce_piece<1>(part, c);
+        for (int64_t c = 0; c < width; ++c) reduce_pieces<1>(part, c, c + 1);
       }
+      part.segment = next;
     }
   }
 
- private:
-  static constexpr int lanes = lanes_of<R>;
-  /// Half of the registers. Integers are too rare to earn that much code.
-  static constexpr int widest_piece = lanes * (std::is_floating_point_v<A> && lanes > 1 ? 8 : 1);
-  /// The destination of this many segments ahead is asked for.
-  static constexpr int64_t segments_ahead = 4;
-
-  /// The updates from `begin`, which is in `segment`, to before `end`.
-  struct Part {
-    int64_t segment;
-    int64_t begin;
-    int64_t end;
-  };
-
+  /// The columns from `begin` to before `end`, which are several pieces only if they are of the widest.
   template <int piece>
-  [[gnu::noinline, gnu::flatten]] void reduce_piece(const Part part, int64_t column) {
+  [[gnu::noinline, gnu::flatten]] void reduce_pieces(const Part part, int64_t begin, int64_t end) {
     constexpr int each = lesser(piece, lanes);
     constexpr int vectors = piece / each;
     constexpr int64_t step = each * sizeof(E);
@@ -149,60 +163,66 @@ class RowReducer {
     const Segments segments = segments_;
     const Hints hints = hints_;
     const int64_t ahead = ahead_;
-    std::byte* const selves = self_ + column * block_.columns.stride[op::target];
-    const std::byte* const values = values_ + column * block_.columns.stride[op::values];
-    const std::byte* const weights = weights_ + column * block_.columns.stride[op::weights];
+    std::byte* const selves = self_ + begin * block_.columns.stride[op::target];
+    const std::byte* const first_values = values_ + begin * block_.columns.stride[op::values];
+    const std::byte* const weights = weights_ + begin * block_.columns.stride[op::weights];
     const int64_t self_stride = block_.destinations.stride[op::target];
     const int64_t value_stride = block_.updates.stride[op::values];
     const int64_t weight_stride = block_.updates.stride[op::weights];
-    std::byte* const resting = buffer_ + column * int64_t{sizeof(A)};
+    const int64_t columns = piece == widest_piece && piece > 1 ? end - begin : piece;
 
     V accumulators[vectors];
     const auto for_each_vector = [&](auto body) TK_INLINE {
 #pragma GCC unroll 8
       for (int v = 0; v < vectors; ++v) body(accumulators[v], v);
     };
-    for (int64_t s = part.segment, i = part.begin; i < part.end; ++s) {
+    for (int64_t s = part.segment, from = part.begin, to = 0; from < part.end; ++s, from = to) {
       const int64_t first = segments.bounds[s];
       const int64_t last = segments.bounds[s + 1];
-      std::byte* const self = selves + segments.keys[s] * self_stride;
-      if (hints.prefetch_target)
-        prefetch_row<prefetched>(selves + segments.keys[lesser(s + segments_ahead, segments.count - 1)] * self_stride);
-      if (i != first) {
-        for_each_vector([&](V& sum, int v) { sum = load_widened<A, A, each>(resting + v * each * sizeof(A)); });
-      } else if (rule_.include_self) {
-        for_each_vector([&](V& sum, int v) { sum = load_widened<E, A, each>(self + v * step); });
-      } else {
-        for_each_vector([&](V& sum, int /*v*/) { sum = V(R::identity); });
-      }
-
-      // Calls body(the update's values, the later update whose values have been asked for).
-      const auto for_each_update = [&](auto body) TK_INLINE {
-        for (const int64_t end = lesser(last, part.end); i < end; ++i) {
-          const int64_t later = lesser(i + ahead, segments.last_update);
-          if (hints.prefetch_values) prefetch_row<prefetched>(values + row_of(segments.sources, later) * value_stride);
-          body(values + row_of(segments.sources, i) * value_stride, later);
+      to = lesser(last, part.end);
+      for (int64_t c = 0; c < columns; c += piece) {
+        const std::byte* const values = first_values + c * int64_t{sizeof(E)};
+        const auto self_of = [&](int64_t segment) { return selves + (segments.keys[segment] * self_stride + c * int64_t{sizeof(E)}); };
+        const auto resting = [&](int v) { return buffer_ + (begin + c + int64_t{v} * each) * int64_t{sizeof(A)}; };
+        std::byte* const self = self_of(s);
+        if (hints.prefetch_target)
+          prefetch_row<prefetched>(self_of(lesser(s + lesser(segments_ahead, ahead), segments.count - 1)));
+        if (from != first) {
+          for_each_vector([&](V& sum, int v) { sum = load_widened<A, A, each>(resting(v)); });
+        } else if (rule_.include_self) {
+          for_each_vector([&](V& sum, int v) { sum = load_widened<E, A, each>(self + v * step); });
+        } else {
+          for_each_vector([&](V& sum, int /*v*/) { sum = V(R::identity); });
         }
-      };
-      if (!R::takes_weights || weights == nullptr) {
-        for_each_update([&](const std::byte* row, int64_t /*later*/) {
-          for_each_vector([&](V& sum, int v) { sum = R::combine(sum, load_widened<E, A, each>(row + v * step)); });
-        });
-      } else if constexpr (R::takes_weights) {
-        for_each_update([&](const std::byte* row, int64_t later) {
-          if (segments.positions.data != nullptr)
-            prefetch(weights, common_key_at(segments.positions, later), weight_stride);
-          const V weight(load_widened<E, A>(weights + row_of(segments.positions, i) * weight_stride));
-          for_each_vector(
-              [&](V& sum, int v) { sum = R::combine(sum, weight * load_widened<E, A, each>(row + v * step)); });
-        });
-      }
 
-      if (i != last) {
-        for_each_vector([&](V& sum, int v) { store_narrowed<A, each>(resting + v * each * sizeof(A), sum); });
-      } else {
-        for_each_vector(
-            [&](V& sum, int v) { store_narrowed<E, each>(self + v * step, result_of<R>(sum, last - first, rule_)); });
+        // Calls body(the update's number, its values, the later update whose values have been asked for).
+        const auto for_each_update = [&](auto body) TK_INLINE {
+          for (int64_t i = from; i < to; ++i) {
+            const int64_t later = lesser(i + ahead, segments.last_update);
+            if (hints.prefetch_values) prefetch_row<prefetched>(values + row_of(segments.sources, later) * value_stride);
+            body(i, values + row_of(segments.sources, i) * value_stride, later);
+          }
+        };
+        if (!R::takes_weights || weights == nullptr) {
+          for_each_update([&](int64_t /*i*/, const std::byte* row, int64_t /*later*/) {
+            for_each_vector([&](V& sum, int v) { sum = R::combine(sum, load_widened<E, A, each>(row + v * step)); });
+          });
+        } else if constexpr (R::takes_weights) {
+          for_each_update([&](int64_t i, const std::byte* row, int64_t later) {
+            if (segments.positions.data != nullptr)
+              prefetch(weights, common_key_at(segments.positions, later), weight_stride);
+            const V weight(load_widened<E, A>(weights + row_of(segments.positions, i) * weight_stride));
+            for_each_vector(
+                [&](V& sum, int v) { sum = R::combine(sum, weight * load_widened<E, A, each>(row + v * step)); });
+          });
+        }
+
+        if (to != last) {
+          for_each_vector([&](V& sum, int v) { store_narrowed<A, each>(resting(v), sum); });
+        } else {
+          for_each_vector(
+              [&](V& sum, int v) { store_narrowed<E, each>(self + v * step, result_of<R>(sum, last - first, rule_)); });
+        }
       }
     }
   }
@@ -215,16 +235,13 @@ class RowReducer {
   const std::byte* values_ = nullptr;
   const std::byte* weights_ = nullptr;
   int64_t ahead_ = 0;
-  std::byte buffer_[most_columns * sizeof(A)];
+  std::byte buffer_[buffered_columns * sizeof(A)];
 };
 
 template <class R>
 void reduce_row_segments(const Block& block, const Segments& segments, Rule rule, const Hints& hints) {
   RowReducer<R> reducer(block, segments, rule, hints);
-  for (int64_t plane = 0; plane < block.planes.extent; ++plane) {
-    for (int64_t c = 0; c < block.columns.extent; c += reducer.most_columns)
-      reducer.reduce(plane, c, lesser(reducer.most_columns, block.columns.extent - c));
-  }
+  for (int64_t plane = 0; plane < block.planes.extent; ++plane) reducer.reduce(plane);
 }
 
 template <class R>

@@ -25,15 +25,14 @@ template <class Body>
   const int64_t* const to_offsets = rows.to.offsets;
   const int64_t* const from_offsets = rows.from.offsets;
   const int64_t count = rows.count;
-  // If both sides are far, the rows that are written gain more.
-  const RowSet& far = rows.to.prefetch ? rows.to : rows.from;
-  const int64_t far_bytes = lesser(rows.to.prefetch ? to_bytes : from_bytes, longest_prefetch);
-  const int64_t ahead = far.prefetch ? start_prefetching(far, count, far_bytes) : count;
-  const std::byte* const far_data = far.data;
-  const int64_t* const far_offsets = far.offsets + ahead;
-  for (int64_t i = 0, until = count - ahead; i < count; ++i) {
+  to_bytes = lesser(to_bytes, longest_prefetch);
+  from_bytes = lesser(from_bytes, longest_prefetch);
+  const int64_t to_ahead = rows.to.prefetch ? start_prefetching(rows.to, count, to_bytes) : count;
+  const int64_t from_ahead = rows.from.prefetch ? start_prefetching(rows.from, count, from_bytes) : count;
+  for (int64_t i = 0, until = count - lesser(to_ahead, from_ahead); i < count; ++i) {
     if (i < until) [[unlikely]] {
-      prefetch_row(far_data + far_offsets[i], far_bytes);
+      if (i + to_ahead < count) prefetch_row(to + to_offsets[i + to_ahead], to_bytes);
+      if (i + from_ahead < count) prefetch_row(from + from_offsets[i + from_ahead], from_bytes);
     }
     body(to + to_offsets[i], from + from_offsets[i]);
   }

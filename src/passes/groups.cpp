@@ -62,8 +62,8 @@ void take_runs(const Keys keys, int64_t end, const std::byte* values, int64_t va
     int64_t differences = 0;
 #pragma GCC unroll 8
     for (int64_t n = 1; n <= leap; ++n) differences |= kernels::key_at<Index>(keys, i + n) ^ key;
-    __builtin_prefetch(values + i * value_stride);
-    __builtin_prefetch(keys.data + std::min(i + keys_ahead, end) * keys.stride);
+    compiler::prefetch(values + i * value_stride);
+    compiler::prefetch(keys.data + std::min(i + keys_ahead, end) * keys.stride);
     if (differences == 0) {
       i += leap;
       continue;

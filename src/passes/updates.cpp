@@ -197,7 +197,7 @@ bool apply_updates(const Kernel& kernel, const Block& block, const UpdateOptions
 
   if (block.columns.extent == 1) {
     // Of the loops over elements, only those for contiguous keys and destinations look ahead.
-    const bool strided = block.updates.stride[op::index] != bytes_of(block.index_type) ||
+    const bool strided = (block.index_type == kernels::IndexType::int64 && block.updates.stride[op::index] != sizeof(int64_t)) ||
                          block.destinations.stride[op::target] != kernel.accumulator_bytes;
     if (!prefetch || !strided || block.updates.extent < rows_per_list)
       return kernel.update_elements(block, order_of(block), options.rule, prefetch);

@@ -96,7 +96,7 @@ Decision propose(const Request& request, int64_t tasks) {
 }
 
 void ask_for(const std::byte* data, int64_t bytes) {
-  for (int64_t offset = 0; offset + cache_line < bytes; offset += cache_line) __builtin_prefetch(data + offset);
+  for (int64_t offset = 0; offset + cache_line < bytes; offset += cache_line) compiler::prefetch(data + offset);
 }
 
 class Partitioner {

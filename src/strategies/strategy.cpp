@@ -37,11 +37,11 @@ TileShape even_tile(const Problem& problem, const Machine& machine, int64_t task
 
   const int64_t multiple = cuts_columns ? tasks / std::gcd(problem.planes(), tasks) : 1;
   const int64_t parts = round_up(divide_up(width, cached_columns(problem, machine)), multiple);
-  // Tasks that split a cache line would each load all of it.
+  // Tasks that split a cache line would each load all of it, but that costs less than very uneven shares.
   const int64_t granule =
       cache_line / std::clamp<int64_t>(std::abs(problem.block.columns.stride[op::target]), 1, cache_line);
   const int64_t columns = divide_up(width, parts);
-  tile.columns = std::min(columns < granule ? columns : round_up(columns, granule), width);
+  tile.columns = std::min(columns < 4 * granule ? columns : round_up(columns, granule), width);
   return tile;
 }
 
