@@ -43,6 +43,7 @@ struct Timed {
   passes::IndexFacts facts;
   std::int64_t threads = 1;
   std::vector<Way> ways;
+  double weight = 1;  ///< in the fit
 
   [[nodiscard]] const Way& best() const {
     return *std::min_element(ways.begin(), ways.end(), [](const Way& a, const Way& b) { return a.time() < b.time(); });
@@ -127,7 +128,7 @@ double misfit(const std::vector<Timed>& calls, const Costs& costs) {
       regrets += chance * std::log(way.time() / best);
       chances += chance;
     }
-    sum += squares / weights + 3 * regrets / chances;
+    sum += call.weight * (squares / weights + 3 * regrets / chances);
   }
   return sum / static_cast<double>(calls.size());
 }
@@ -193,10 +194,11 @@ int run(const std::vector<std::string_view>& arguments) {
   std::printf("regret %.3f as a geometric mean; %d of %zu calls over %.1f; worst %.2f\n",
               std::exp(logs / static_cast<double>(calls.size())), losses, calls.size(), loss, worst);
   if (!fits) return 0;
-  // The random calls seldom outgrow the last cache by much, and these do.
+  // The random calls seldom outgrow the last cache by much. These do, and are few, so they count more.
   for (const Comparison& comparison : comparisons(1, 0)) {
     if (!comparison.name.starts_with("chosen/") || comparison.workload.op == Op::fill) continue;
     calls.push_back(measure(make_problem(comparison.workload), number("--threads", 0)));
+    calls.back().weight = 3;
     if (calls.back().regret() > 1.2) print(comparison.workload, 0, calls.back());
   }
   fit(calls);

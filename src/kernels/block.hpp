@@ -71,7 +71,8 @@ struct LoopOrder {
 struct Hints {
   bool prefetch_target = false;
   bool prefetch_values = false;
-  bool stream = false;  ///< rows that are only written would not stay in any cache, so they may go around them
+  bool warm_target = false;  ///< each plane is to be read in order before its updates
+  bool stream = false;       ///< rows that are only written would not stay in any cache, so they may go around them
 };
 
 /// Up to this many bytes, turning the key of a row into an offset first would take about as long as its update.

@@ -133,8 +133,6 @@ bool partition_as(const Block& block, int64_t row_bytes, const Buckets buckets) 
     std::byte* const record = buckets.records + slot * record_bytes;
     const std::byte* const row = values + position * value_stride;
     prefetch(record, record_bytes + cache_line);  // the hardware cannot follow so many buckets
-    prefetch(row, stream_ahead, value_stride);
-    prefetch(keys.data, position + stream_ahead, keys.stride);
     store(record, static_cast<std::int32_t>(key & within_bucket));
     if constexpr (fixed_bytes != 0) {
       compiler::memcpy(record + sizeof(std::int32_t), row, fixed_bytes);
@@ -142,7 +140,11 @@ bool partition_as(const Block& block, int64_t row_bytes, const Buckets buckets) 
       write_span(record + sizeof(std::int32_t), 0, row_bytes, Contiguous{row});
     }
   };
-  return distribute<Index>(keys, block.updates.extent, take_slot, place);
+  return for_each_key_group<Index>(keys, block.updates.extent, [&](int64_t first, auto... key) TK_INLINE {
+    prefetch(values, first + stream_ahead, value_stride);
+    prefetch(keys.data, first + stream_ahead, keys.stride);
+    place_group(take_slot, place, first, key...);
+  });
 }
 
 bool partition(const Block& block, int64_t row_bytes, const Buckets& buckets) {

@@ -146,15 +146,19 @@ template <class Index, class Body>
                                    [&](int64_t position, auto... key) TK_INLINE { (body(position++, key), ...); });
 }
 
-/// One pass of a counting sort: place(slot, position, key) for each key, where take_slot(key) says where it goes.
 /// The slots of a group are taken before its first is written, for the reason above.
+template <class TakeSlot, class Place, class... Key>
+[[gnu::always_inline]] static inline void place_group(TakeSlot& take_slot, Place& place, int64_t first, Key... key) {
+  const int64_t slots[] = {take_slot(key)...};
+  int i = 0;
+  ((place(slots[i], first + i, key), ++i), ...);
+}
+
+/// One pass of a counting sort: place(slot, position, key) for each key, where take_slot(key) says where it goes.
 template <class Index, class TakeSlot, class Place>
 [[gnu::always_inline]] static inline bool distribute(const Keys& keys, int64_t count, TakeSlot take_slot, Place place) {
-  return for_each_key_group<Index>(keys, count, [&](int64_t first, auto... key) TK_INLINE {
-    const int64_t slots[] = {take_slot(key)...};
-    int i = 0;
-    ((place(slots[i], first + i, key), ++i), ...);
-  });
+  return for_each_key_group<Index>(
+      keys, count, [&](int64_t first, auto... key) TK_INLINE { place_group(take_slot, place, first, key...); });
 }
 
 }  // namespace tk::kernels

@@ -168,7 +168,8 @@ bool update_planes(const Block& block, const LoopOrder& order, bool prefetching)
     const auto start = [&](op::Operand operand) { return block.data[operand] + o * order.outer.stride[operand]; };
     const LineStart line{start(op::target), start(op::index), start(op::values), start(op::counts)};
     if constexpr (Action::has_dense_loop) {
-      if (&order.inner == &block.updates && (sizeof(Index) != sizeof(int64_t) || block.updates.stride[op::index] == sizeof(Index)) &&
+      if (&order.inner == &block.updates &&
+          (sizeof(Index) != sizeof(int64_t) || block.updates.stride[op::index] == sizeof(Index)) &&
           block.destinations.stride[op::target] == Action::target_bytes &&
           (!counted || block.destinations.stride[op::counts] == sizeof(Count))) {
         clean &= update_dense_lines<Action, Index, counted>(block, order.middle, line, prefetching);

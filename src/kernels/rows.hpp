@@ -61,7 +61,8 @@ template <class R>
       std::byte* to = rows.to.data + (rows.to.offsets[i] + first * rows.to.stride);
       const std::byte* from = rows.from.data + (rows.from.offsets[i] + first * rows.from.stride);
 #pragma GCC unroll 2
-      for (int64_t left = lesser(stretch, rows.width - first); left > 0; --left, to += rows.to.stride, from += rows.from.stride)
+      for (int64_t left = lesser(stretch, rows.width - first); left > 0;
+           --left, to += rows.to.stride, from += rows.from.stride)
         combine_into<R>(to, from);
     }
   }

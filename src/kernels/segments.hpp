@@ -142,8 +142,9 @@ class RowReducer {
       if (lanes > 1 && contiguous) {
         const int64_t whole = width / widest_piece * widest_piece;
         if (whole != 0) reduce_pieces<widest_piece>(part, 0, whole);
-        cover_tail<(widest_piece + 1) / 2>(
-            whole, width, [&](auto piece, int64_t at) { this->template reduce_pieces<piece()>(part, at, at + piece()); });
+        cover_tail<(widest_piece + 1) / 2>(whole, width, [&](auto piece, int64_t at) {
+          this->template reduce_pieces<piece()>(part, at, at + piece());
+        });
       } else {
         for (int64_t c = 0; c < width; ++c) reduce_pieces<1>(part, c, c + 1);
       }
@@ -182,7 +183,9 @@ class RowReducer {
       to = lesser(last, part.end);
       for (int64_t c = 0; c < columns; c += piece) {
         const std::byte* const values = first_values + c * int64_t{sizeof(E)};
-        const auto self_of = [&](int64_t segment) { return selves + (segments.keys[segment] * self_stride + c * int64_t{sizeof(E)}); };
+        const auto self_of = [&](int64_t segment) {
+          return selves + (segments.keys[segment] * self_stride + c * int64_t{sizeof(E)});
+        };
         const auto resting = [&](int v) { return buffer_ + (begin + c + int64_t{v} * each) * int64_t{sizeof(A)}; };
         std::byte* const self = self_of(s);
         if (hints.prefetch_target)
@@ -199,7 +202,8 @@ class RowReducer {
         const auto for_each_update = [&](auto body) TK_INLINE {
           for (int64_t i = from; i < to; ++i) {
             const int64_t later = lesser(i + ahead, segments.last_update);
-            if (hints.prefetch_values) prefetch_row<prefetched>(values + row_of(segments.sources, later) * value_stride);
+            if (hints.prefetch_values)
+              prefetch_row<prefetched>(values + row_of(segments.sources, later) * value_stride);
             body(i, values + row_of(segments.sources, i) * value_stride, later);
           }
         };

@@ -39,7 +39,8 @@ const Axis* best_columns(const Problem& problem) {
   const Axis& destinations = problem.block.destinations;
   const bool shares_lines = spread(tightest) <= spread(problem.block.updates) + spread(destinations) ||
                             std::abs(tightest.stride[op::target]) < std::abs(destinations.stride[op::target]);
-  const bool longer = tightest.stride[op::index] == 0 && problem.count() <= kernels::few_rows && tightest.extent > 8 * problem.count();
+  const bool longer =
+      tightest.stride[op::index] == 0 && problem.count() <= kernels::few_rows && tightest.extent > 8 * problem.count();
   return shares_lines || longer ? &tightest : axes.end();
 }
 

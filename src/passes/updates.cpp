@@ -186,10 +186,7 @@ class RowList {
   });
 }
 
-}  // namespace
-
-bool apply_updates(const Kernel& kernel, const Block& block, const UpdateOptions& options) {
-  if (block.updates.extent == 0) return true;
+bool apply_at_once(const Kernel& kernel, const Block& block, const UpdateOptions& options) {
   if (lists_rows(kernel, block) || options.only_keys || options.resets) return apply_listed(kernel, block, options);
   const bool prefetch = options.hints.prefetch_target;
   if (kernel.has_arg || block.columns.stride[op::index] != 0)
@@ -197,8 +194,9 @@ bool apply_updates(const Kernel& kernel, const Block& block, const UpdateOptions
 
   if (block.columns.extent == 1) {
     // Of the loops over elements, only those for contiguous keys and destinations look ahead.
-    const bool strided = (block.index_type == kernels::IndexType::int64 && block.updates.stride[op::index] != sizeof(int64_t)) ||
-                         block.destinations.stride[op::target] != kernel.accumulator_bytes;
+    const bool strided =
+        (block.index_type == kernels::IndexType::int64 && block.updates.stride[op::index] != sizeof(int64_t)) ||
+        block.destinations.stride[op::target] != kernel.accumulator_bytes;
     if (!prefetch || !strided || block.updates.extent < rows_per_list)
       return kernel.update_elements(block, order_of(block), options.rule, prefetch);
   } else if (block.columns.stride[op::values] == 0) {
@@ -213,13 +211,54 @@ bool apply_updates(const Kernel& kernel, const Block& block, const UpdateOptions
   return kernel.update_narrow_rows(block, prefetch);
 }
 
+[[gnu::noinline]] bool apply_to_warm_planes(const Kernel& kernel, const Block& block, const UpdateOptions& options) {
+  bool clean = true;
+  for (int64_t number = 0; number < block.planes.extent; ++number) {
+    Block plane = block;
+    narrow(plane, &Block::planes, {number, number + 1});
+    warm_target(plane);
+    clean &= apply_at_once(kernel, plane, options);
+  }
+  return clean;
+}
+
+}  // namespace
+
+bool apply_updates(const Kernel& kernel, const Block& block, const UpdateOptions& options) {
+  if (block.updates.extent == 0) return true;
+  if (!options.hints.warm_target) return apply_at_once(kernel, block, options);
+  assert(!options.only_keys);
+  return apply_to_warm_planes(kernel, block, options);
+}
+
+void warm_target(const Block& block) {
+  const auto stride = [](const Axis& axis) {
+    return axis.extent == 1 ? cache_line : std::abs(axis.stride[op::target]);
+  };
+  const bool by_rows = block.columns.extent == 1 || stride(block.columns) <= stride(block.destinations);
+  Axis inner = by_rows ? block.columns : block.destinations;
+  Axis outer = by_rows ? block.destinations : block.columns;
+  if (inner.extent * std::abs(inner.stride[op::target]) <= cache_line) {
+    inner = std::exchange(outer, unit_axis);
+  } else if (inner.extent * inner.stride[op::target] == outer.stride[op::target]) {
+    inner.extent *= std::exchange(outer.extent, 1);
+  }
+  // It loads, since a core drops prefetches that come faster than memory answers. So it must keep to real elements.
+  const int64_t step = std::max<int64_t>(cache_line / std::max<int64_t>(stride(inner), 1), 1);
+  for (int64_t o = 0; o < outer.extent; ++o) {
+    const volatile std::byte* const line = block.data[op::target] + o * outer.stride[op::target];
+    for (int64_t i = 0; i < inner.extent; i += step)
+      [[maybe_unused]] const std::byte unused = line[i * inner.stride[op::target]];
+  }
+}
+
 void reset_named(const Kernel& kernel, const Block& block, const UpdateOptions& options) {
   Identity identity(kernel);
   Block fill = block;
   fill.data[op::values] = identity.bytes;
   fill.planes.stride[op::values] = fill.updates.stride[op::values] = fill.columns.stride[op::values] = 0;
   UpdateOptions cached = options;
-  cached.hints = {.prefetch_target = options.hints.prefetch_target};
+  cached.hints.prefetch_values = cached.hints.stream = false;
   apply_updates(dispatch::mover(kernel.element_bytes), fill, cached);
 }
 

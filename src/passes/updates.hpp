@@ -36,6 +36,10 @@ inline bool lists_rows(const kernels::Kernel& kernel, const Block& block) {
 /// Counts the updates too, if the block has counts. Returns false if it skipped one.
 bool apply_updates(const kernels::Kernel& kernel, const Block& block, const UpdateOptions& options);
 
+/// Reads the first plane of a target without gaps into the cache. Where most of its lines will be met, that is about
+/// twice as fast as missing each in the order of the keys.
+void warm_target(const Block& block);
+
 /// Writes the identity to every destination that a key names. The kernel must not widen.
 void reset_named(const kernels::Kernel& kernel, const Block& block, const UpdateOptions& options);
 

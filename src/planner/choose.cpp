@@ -14,7 +14,7 @@ constexpr double most_total_time = 2.4;
 constexpr double least_gain = 1.05;
 
 /// Comparing all strategies takes about half as long as a fork, which a call of fewer than this many cannot repay.
-constexpr double forks_worth_comparing = 2.5;
+constexpr double forks_worth_comparing = 4;
 
 /// The fastest of the proposals of `strategies`, for 1, 2, 4 and so on tasks.
 Decision fastest(const Request& request, std::span<const Strategy* const> strategies, int64_t most_scratch,

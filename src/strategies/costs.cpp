@@ -1,6 +1,7 @@
 #include "strategies/costs.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 
 #include "passes/groups.hpp"
@@ -142,6 +143,10 @@ double Request::updates(const Access& access) const {
           (1 + (lines - 1) * costs.further_line);
   const double per_byte = stream(working_set / real(access.tasks), access.tasks);
   if (!access.aside) work += touched_bytes * costs.first_touch * per_byte;
+  if (!access.aside && !access.partitioned && !(may_warm(access) && gains_by_warming(access))) {
+    work += touched_bytes / line_bytes / (has_rows ? std::sqrt(lines) : 1) * locality * costs.cold_miss *
+            missed(working_set, real(machine.shared_cache) * costs.usable_shared_cache);
+  }
 
   // The streams. A task that wants a short piece of one gets much of its neighbour's too.
   const auto waste = [&](double parts, double piece_bytes) {
@@ -191,7 +196,8 @@ double Request::begin(const Access& access, double bytes) const {
 
 double Request::finish(const Access& access, double bytes) const {
   const kernels::Kernel& kernel = *problem.kernel;
-  const bool scalar = kernel.has_arg || kernel.accumulator_bytes > int{sizeof(double)};
+  const bool strided = problem.width() == 1 && problem.block.destinations.stride[op::target] != problem.element_bytes();
+  const bool scalar = kernel.has_arg || kernel.accumulator_bytes > int{sizeof(double)} || (strided && access.counted);
   const double reached = access.counted && has_vector_rows(problem) ? named / size : 1;
   if (!access.aside && !kernel.finishes)
     return planes * named * (costs.row + width * element_bytes * costs.row_byte);  // resets
@@ -238,20 +244,41 @@ double Request::segments(TileShape tile, int64_t tasks, bool permuted) const {
   return work;
 }
 
+bool Request::may_warm(const Access& access) const {
+  return !problem.has_gaps && !access.aside && access.ranges == 1 && !access.partitioned;
+}
+
+bool Request::gains_by_warming(const Access& access) const {
+  constexpr double page = 4096;
+  constexpr double most_updates_per_line = 12;  // with more, the first misses are a small part of the time
+  const double plane_bytes = target_bytes / planes;
+  const bool whole_planes = access.tile.columns == problem.width() && problem.planes() >= access.tasks;
+  const bool narrow = !has_vector_rows(problem) || problem.row_bytes() <= 4 * cache_line;
+  const double updates_per_line = count * (problem.has_rows() ? 1 : width) * line_bytes / plane_bytes;
+  return whole_planes && narrow && !facts.local && touched_bytes > 0.7 * target_bytes &&
+         updates_per_line < most_updates_per_line && plane_bytes >= page &&
+         plane_bytes <= real(machine.shared_cache) / 4 / real(access.tasks) &&
+         working_set > real(planes > 1 ? 4 * machine.core_cache : machine.shared_cache / 2);
+}
+
 kernels::Hints Request::hints(const Access& access) const {
   const kernels::Kernel& kernel = *problem.kernel;
-  const double footprint = access.aside ? size * real(access.tile.columns) * kernel.accumulator_bytes : touched_bytes;
+  const bool warm = may_warm(access) && gains_by_warming(access);
+  const double footprint = access.aside ? size * real(access.tile.columns) * kernel.accumulator_bytes
+                           : warm       ? touched_bytes / planes
+                                        : touched_bytes;
   const bool wide_rows = has_vector_rows(problem) && problem.row_bytes() >= 2 * cache_line;
   const double written = kernel.gathers ? value_bytes : touched_bytes;
   return {.prefetch_target = !facts.local && footprint > real(machine.core_cache) &&
                              size * width * element_bytes > real(machine.first_cache) / 8,
           .prefetch_values = access.filtered && wide_rows && value_bytes > real(machine.core_cache),
-          .stream = kernel.overwrites && wide_rows && !access.aside &&
+          .warm_target = warm,
+          .stream = kernel.overwrites && wide_rows && !access.aside && (kernel.gathers || !warm) &&
                     written + (problem.has_constant ? 0 : written) > real(machine.shared_cache)};
 }
 
 kernels::Hints Request::segment_hints(bool permuted) const {
-  kernels::Hints hints = this->hints({});
+  kernels::Hints hints = this->hints({.partitioned = true});
   // Destinations that come in order and close together are the hardware's to prefetch.
   hints.prefetch_target = touched_bytes > real(machine.core_cache) && (named < size / 2 || has_vector_rows(problem));
   hints.prefetch_values = permuted && value_bytes > real(machine.core_cache);

@@ -27,6 +27,7 @@ struct Costs {
   double shared_miss = 0.3;           ///< more if it is not in the core's either
   double memory_miss = 1.7;           ///< more again if it is in none
   double far_miss = 0.3;              ///< and more again if the address translation misses too
+  double cold_miss = 2;               ///< a row of the target that is first met out of order, and in no cache
   double further_line = 1.2;          ///< the share of that which each further line of a row costs
   double unread_miss = 1;             ///< what it is multiplied by for a move or a gather
   double unfetched_miss = 1.7;        ///< and for a key per element, which is not looked ahead for
@@ -95,7 +96,7 @@ struct Access {
   bool filtered = false;  ///< and reads all keys to find its own
   bool aside = false;     ///< the target is accumulators that have just been started
   bool counted = false;
-  bool partitioned = false;  ///< the ranges fit the cache
+  bool partitioned = false;  ///< the destinations come in order, or by ranges that fit the cache
 };
 
 /// A problem with all that the planner knows of it, and the formulas for its steps. Each gives the work of one thread.
@@ -123,6 +124,9 @@ struct Request {
   /// Per cache line that is addressed at random within `footprint` bytes.
   [[nodiscard]] double miss(double footprint) const;
 
+  /// Whether a task may read all of its target first, and whether that saves time.
+  [[nodiscard]] bool may_warm(const Access& access) const;
+  [[nodiscard]] bool gains_by_warming(const Access& access) const;
   /// What to tell the kernels, for updates that are applied as they come or destination by destination.
   [[nodiscard]] kernels::Hints hints(const Access& access) const;
   [[nodiscard]] kernels::Hints segment_hints(bool permuted) const;

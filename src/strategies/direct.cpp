@@ -71,7 +71,7 @@ Decision propose(const Request& request, int64_t tasks) {
 }
 
 void apply_tile(const Problem& problem, const Block& tile, const Accumulators& accumulators, std::byte* memory,
-                Range keys, const UpdateOptions& options) {
+                Range keys, UpdateOptions options) {
   const kernels::Kernel& kernel = *problem.kernel;
   if (accumulators.any()) {
     accumulators.begin(tile, memory, keys, problem.rule.include_self);
@@ -79,7 +79,10 @@ void apply_tile(const Problem& problem, const Block& tile, const Accumulators& a
     accumulators.finish(tile, memory, keys);
   } else {
     assert(!kernel.widens && !kernel.finishes);
-    if (!problem.updates_suffice()) reset_named(kernel, tile, options);
+    if (!problem.updates_suffice()) {
+      reset_named(kernel, tile, options);
+      options.hints.warm_target = false;
+    }
     apply_updates(kernel, tile, options);
   }
 }

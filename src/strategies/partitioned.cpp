@@ -7,7 +7,6 @@
 #include <limits>
 #include <numeric>
 
-#include "kernels/compiler.hpp"
 #include "passes/accumulators.hpp"
 #include "passes/buckets.hpp"
 #include "passes/updates.hpp"
@@ -46,7 +45,7 @@ struct Layout {
   static int shift_for(const Problem& problem, const Machine& machine, int64_t tasks, int64_t round) {
     const int64_t bytes = product(problem.size(), problem.width(), problem.kernel->accumulator_bytes);
     const int64_t wanted =
-        std::max({divide_up(bytes, machine.core_cache / 4 + 1), fewest_buckets, buckets_per_task * tasks});
+        std::max({divide_up(bytes, machine.core_cache / 2 + 1), fewest_buckets, buckets_per_task * tasks});
     const int64_t buckets = std::min({wanted, most_buckets, divide_up(round, 4 * tasks)});
     const auto highest_key = static_cast<std::uint64_t>(divide_up(problem.size(), buckets) - 1);
     return std::min(static_cast<int>(std::bit_width(highest_key)), key_bits);
@@ -93,10 +92,6 @@ Decision propose(const Request& request, int64_t tasks) {
           .scratch_bytes = scratch,
           .cost = request.spread(work / (2 * rounds), tasks, std::min(layout.buckets.count(), problem.size()) * 4) *
                   (2 * rounds)};
-}
-
-void ask_for(const std::byte* data, int64_t bytes) {
-  for (int64_t offset = 0; offset + cache_line < bytes; offset += cache_line) compiler::prefetch(data + offset);
 }
 
 class Partitioner {
@@ -154,18 +149,16 @@ class Partitioner {
     narrow(chunk, &Block::destinations, keys);
     chunk.index_type = kernels::IndexType::int32;
     chunk.updates.stride[op::index] = chunk.updates.stride[op::values] = BucketLayout::record_bytes(problem_);
-    // Where most lines of the range will be met, asking for them in order is far faster than missing each.
-    const int64_t range_bytes = keys.size() * chunk.destinations.stride[op::target];
-    const bool dense = range_bytes / cache_line <= totals()[bucket + 1] - totals()[bucket];
-    if (dense) ask_for(chunk.data[op::target], range_bytes);
+    const int64_t range_bytes = keys.size() * problem_.width() * problem_.kernel->accumulator_bytes;
+    const bool cached = !problem_.has_gaps && range_bytes / cache_line <= totals()[bucket + 1] - totals()[bucket];
+    if (cached) warm_target(chunk);
     const UpdateOptions options{
-        .rule = problem_.rule, .hints = {.prefetch_target = !dense}, .resets = accumulators.resets()};
+        .rule = problem_.rule, .hints = {.prefetch_target = !cached}, .resets = accumulators.resets()};
     for (int64_t task = 0; task < tasks_; ++task) {
       layout_.buckets.for_each_chunk(buckets_of(task), bucket, [&](std::byte* records, int64_t count) {
         chunk.data[op::index] = records;
         chunk.data[op::values] = records + BucketLayout::key_bytes;
         chunk.updates.extent = count;
-        ask_for(records, count * chunk.updates.stride[op::index]);
         if (count != 0) apply_updates(*problem_.kernel, chunk, options);
       });
     }

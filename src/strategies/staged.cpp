@@ -42,11 +42,11 @@ Decision propose_tiles(const Request& request, int64_t tasks, bool cuts_columns)
   const double first = request.begin(access, footprint) + request.dense(access, footprint) * later_copies +
                        request.updates(access) + request.scratch(scratch) +
                        static_cast<double>(stages) * 3 * request.costs.tile;
-  const bool crosses = copies > 1 || (tasks > 1 && tile.columns < problem.width());
+  const int64_t finishers = std::clamp<int64_t>(scratch / request.machine.task_bytes * 2, 1, request.threads);
+  const bool crosses = copies > 1 || finishers != tasks || (tasks > 1 && tile.columns < problem.width());
   const double finish = request.finish(access, footprint);
   const double second = finish + (kernel.merge == nullptr ? finish : request.dense(access, footprint)) * later_copies +
                         (crosses ? static_cast<double>(scratch) * request.costs.crossed_byte : 0);
-  const int64_t finishers = std::clamp<int64_t>(scratch / request.machine.task_bytes * 2, 1, request.threads);
   return {.tasks = tasks,
           .tile = tile,
           .copies = copies,
