@@ -83,6 +83,45 @@ TEST_CASE("lists of rows that are nearly full, full, and one over") {
   }
 }
 
+TEST_CASE("a few strided rows are walked along, in stretches") {
+  for (const std::int64_t count : {std::int64_t{1}, kernels::few_rows, kernels::few_rows + 1}) {
+    for (const std::int64_t rows : {127, 128, 129, 300}) {
+      for (const Op op : {Op::index_reduce, Op::index_copy, Op::index_fill, Op::index_select})
+        REQUIRE(faults_beside_guard_pages(make_call({.op = op, .shape = {rows, 3}, .dim = 1, .count = count})) == "");
+    }
+  }
+}
+
+TEST_CASE("a run of one key is taken in a register, wherever it starts and ends") {
+  for (std::int64_t length = 1; length <= 2 * kernels::key_group + 1; ++length) {
+    for (const Reduce reduce : all_reductions) {
+      const Call call = make_call({.shape = {5}, .count = 60, .reduce = reduce});
+      // The first and last keys of a group may agree while the two between them do not.
+      set_keys(call, [&](std::int64_t i) { return i % 13 == 12 ? 4 : i / length % 3; });
+      for (const Strategy* strategy : {reduce == Reduce::mean ? &accumulated : &direct, &staged})
+        REQUIRE(faults_of_strategy(Trial(call), *strategy, 1) == "");
+    }
+  }
+}
+
+TEST_CASE("reading the target ahead keeps to its elements") {
+  Random random(1);
+  int warmed = 0;
+  for (int number = 0; number < 30; ++number) {
+    const Recipe recipe{.op = random.pick({Op::scatter, Op::scatter_reduce, Op::gather}),
+                        .shape = {2, 1100, random.pick({1, 3, 17})},
+                        .dim = 1,
+                        .count = 400,
+                        .form = random.pick({Form::broadcast, Form::elementwise}),
+                        .irregular = random.one_in(2)};
+    Watched watched;
+    const Tuning tuning = watched.through({.machine = {256, 1024, 1 << 20, 1 << 20}, .strategy = &direct, .tasks = 1});
+    REQUIRE(faults_beside_guard_pages(make_call(recipe, random), &tuning) == "");
+    warmed += int{watched.decision.hints.warm_target};
+  }
+  CHECK(warmed >= 10);
+}
+
 TEST_CASE("a single update is listed once for each plane") {
   for (const Op op : {Op::index_fill, Op::index_reduce, Op::index_select}) {
     const Recipe recipe{.op = op, .shape = {9, 3, 5}, .dim = 1, .count = 1, .reduce = Reduce::mean};

@@ -226,9 +226,8 @@ bool apply_at_once(const Kernel& kernel, const Block& block, const UpdateOptions
 
 bool apply_updates(const Kernel& kernel, const Block& block, const UpdateOptions& options) {
   if (block.updates.extent == 0) return true;
-  if (!options.hints.warm_target) return apply_at_once(kernel, block, options);
-  assert(!options.only_keys);
-  return apply_to_warm_planes(kernel, block, options);
+  if (!options.owns_target) return apply_at_once(kernel, block, options);
+  return (options.hints.warm_target ? apply_to_warm_planes : apply_at_once)(kernel, block, options);
 }
 
 void warm_target(const Block& block) {

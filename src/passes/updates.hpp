@@ -18,6 +18,8 @@ struct UpdateOptions {
   std::optional<Range> only_keys = std::nullopt;
   /// The first update of a destination finds the identity there. It needs counts.
   bool resets = false;
+  /// Every destination of the block exists and is this task's, so those that no key names may be read too.
+  bool owns_target = false;
 };
 
 /// Whether `apply_updates` lists offsets in any case: for a rare type of index, and for rows that are wide or strided.

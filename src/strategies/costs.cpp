@@ -143,7 +143,7 @@ double Request::updates(const Access& access) const {
           (1 + (lines - 1) * costs.further_line);
   const double per_byte = stream(working_set / real(access.tasks), access.tasks);
   if (!access.aside) work += touched_bytes * costs.first_touch * per_byte;
-  if (!access.aside && !access.partitioned && !(may_warm(access) && gains_by_warming(access))) {
+  if (!access.aside && !access.partitioned && !gains_by_warming(access)) {
     work += touched_bytes / line_bytes / (has_rows ? std::sqrt(lines) : 1) * locality * costs.cold_miss *
             missed(working_set, real(machine.shared_cache) * costs.usable_shared_cache);
   }
@@ -244,11 +244,8 @@ double Request::segments(TileShape tile, int64_t tasks, bool permuted) const {
   return work;
 }
 
-bool Request::may_warm(const Access& access) const {
-  return !problem.has_gaps && !access.aside && access.ranges == 1 && !access.partitioned;
-}
-
 bool Request::gains_by_warming(const Access& access) const {
+  if (problem.has_gaps || access.aside || access.ranges != 1 || access.partitioned) return false;
   constexpr double page = 4096;
   constexpr double most_updates_per_line = 12;  // with more, the first misses are a small part of the time
   const double plane_bytes = target_bytes / planes;
@@ -263,7 +260,7 @@ bool Request::gains_by_warming(const Access& access) const {
 
 kernels::Hints Request::hints(const Access& access) const {
   const kernels::Kernel& kernel = *problem.kernel;
-  const bool warm = may_warm(access) && gains_by_warming(access);
+  const bool warm = gains_by_warming(access);
   const double footprint = access.aside ? size * real(access.tile.columns) * kernel.accumulator_bytes
                            : warm       ? touched_bytes / planes
                                         : touched_bytes;

@@ -124,8 +124,7 @@ struct Request {
   /// Per cache line that is addressed at random within `footprint` bytes.
   [[nodiscard]] double miss(double footprint) const;
 
-  /// Whether a task may read all of its target first, and whether that saves time.
-  [[nodiscard]] bool may_warm(const Access& access) const;
+  /// Whether it saves time to read each plane of the target in order before its updates.
   [[nodiscard]] bool gains_by_warming(const Access& access) const;
   /// What to tell the kernels, for updates that are applied as they come or destination by destination.
   [[nodiscard]] kernels::Hints hints(const Access& access) const;

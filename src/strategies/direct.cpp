@@ -90,7 +90,8 @@ void apply_tile(const Problem& problem, const Block& tile, const Accumulators& a
 template <Target target>
 bool run_by_tile(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* scratch) {
   const Accumulators accumulators = accumulators_for<target>(problem, decision.tile);
-  const UpdateOptions options{.rule = problem.rule, .hints = decision.hints, .resets = accumulators.resets()};
+  const UpdateOptions options{
+      .rule = problem.rule, .hints = decision.hints, .resets = accumulators.resets(), .owns_target = !problem.has_gaps};
   const Tiling tiling(problem, decision.tile);
   clear_arg(problem, threads);
   threads.run(decision.tasks, [&](int64_t task) {

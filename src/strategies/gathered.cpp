@@ -25,7 +25,7 @@ Decision propose(const Request& request, int64_t tasks) {
 
 bool run(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* /*scratch*/) {
   const Tiling tiling(problem, decision.tile);
-  const UpdateOptions options{problem.rule, decision.hints};
+  const UpdateOptions options{.rule = problem.rule, .hints = decision.hints, .owns_target = !problem.has_gaps};
   threads.run(decision.tasks, [&](int64_t task) {
     const Range mine = share(tiling.count() * problem.count(), decision.tasks, task);
     for_each_line(mine, problem.count(), [&](int64_t number, Range updates) {
