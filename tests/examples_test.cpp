@@ -9,8 +9,6 @@
 namespace tk::test {
 namespace {
 
-Tensor two_by_three() { return tensor(f32, {2, 3}, {1, 2, 3, 4, 5, 6}); }
-
 TEST_CASE("views deduce their dtype, and options are designated") {
   std::array<float, 6> nodes = {9, 9, 9, 9, 9, 9};
   const std::array<float, 6> messages = {1, 2, 3, 4, 5, 10};

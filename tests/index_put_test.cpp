@@ -13,8 +13,6 @@
 namespace tk::test {
 namespace {
 
-Tensor two_by_three() { return tensor(f32, {2, 3}, {1, 2, 3, 4, 5, 6}); }
-
 Call listed(Op op, const Tensor& self, std::int64_t dim, const std::vector<Tensor>& indices, const Tensor& src) {
   return {.op = op,
           .self = self,

@@ -11,7 +11,6 @@
 namespace tk::test {
 namespace {
 
-Tensor two_by_three() { return tensor(f32, {2, 3}, {1, 2, 3, 4, 5, 6}); }
 Tensor mask_of(const Shape& shape, Numbers marks) { return tensor(DType::boolean, shape, marks); }
 
 Call masked(Op op, const Tensor& self, const Tensor& mask, const Tensor& src) {

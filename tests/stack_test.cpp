@@ -36,8 +36,7 @@ TEST_CASE("a call of up to 256 updates takes at most 32 KiB of stack, for every 
     for (const DType dtype : all_dtypes) {
       for (int turn = 0; turn < 4; ++turn) {
         Recipe recipe = random_recipe(op, 256, random);
-        while (recipe.dtype != dtype && !supports(op, dtype, recipe.reduce) && !is_complex(dtype))
-          recipe.reduce = random.pick(all_reductions);
+        if (!supports(op, dtype, recipe.reduce)) recipe.reduce = is_complex(dtype) ? Reduce::prod : Reduce::amax;
         if (!supports(op, dtype, recipe.reduce)) continue;
         recipe.dtype = dtype;
         // A large `self` rules out dense accumulators, and so leads to the sort, which goes deepest.

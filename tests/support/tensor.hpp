@@ -74,6 +74,8 @@ using Numbers = std::initializer_list<Number>;
 Tensor tensor(DType dtype, const Shape& shape, Numbers values);
 /// Rank 1.
 Tensor tensor(DType dtype, Numbers values);
+/// Of float32, with the values 1 to 6.
+inline Tensor two_by_three() { return tensor(f32, {2, 3}, {1, 2, 3, 4, 5, 6}); }
 /// Rank 0.
 Tensor scalar(DType dtype, Number value);
 
