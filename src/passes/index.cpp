@@ -45,6 +45,8 @@ bool seems_sorted(const Problem& problem) {
 
 constexpr int64_t burst = 16;
 constexpr int64_t fewest_bursts = 2;
+/// With fewer destinations than this for each burst, or fewer cache lines in all, random keys would seem local too.
+constexpr int64_t destinations_per_burst = 64;
 
 /// Reads short bursts of keys. One counts as a hit if it is near the one before, or names a destination seen earlier,
 /// which shows only in a sample that is large beside the number of hot keys.
@@ -52,7 +54,8 @@ bool seems_local(const Problem& problem) {
   constexpr int64_t keys_per_burst = 4096;  // so that looking costs under 1% of the call
   constexpr int64_t most_bursts = 128;
   constexpr int hash_bits = 15;
-  const int64_t bursts = std::clamp<int64_t>(problem.count() / keys_per_burst, fewest_bursts, most_bursts);
+  const int64_t wanted = std::min(problem.count() / keys_per_burst, problem.size() / destinations_per_burst);
+  const int64_t bursts = std::clamp(wanted, fewest_bursts, most_bursts);
   const Keys keys = keys_of(problem.block);
   const auto near = static_cast<std::uint64_t>(std::max<int64_t>(cache_line / problem.row_bytes(), 1));
   std::bitset<1 << hash_bits> seen;
@@ -79,7 +82,9 @@ bool may_seem_sorted(const Problem& problem) {
 
 bool may_seem_local(const Problem& problem, const Machine& machine) {
   return problem.goes_by_index() && problem.count() > fewest_bursts * burst &&
-         product(problem.size(), problem.row_bytes()) > machine.core_cache / 2;
+         problem.size() >= fewest_bursts * destinations_per_burst &&
+         product(problem.size(), problem.row_bytes()) >
+             std::max(machine.core_cache / 2, destinations_per_burst * cache_line);
 }
 
 IndexFacts sample_index(const Problem& problem, const Machine& machine) {
