@@ -211,7 +211,7 @@ bool indices_are_valid(const Call& call) {
                             : call.op == Op::plan_dot ? call.by_destination
                                                       : call.self)
                                .shape;
-    std::int64_t axis = call.dim;
+    std::int64_t axis = takes_dim(call.op) ? call.dim : 0;
     for (const Tensor& index : indices_of(call)) {
       for_each_position(index.shape, [&](const Shape& position) {
         const std::int64_t size = indexed[takes_tuples(call.op) ? position.back() : axis];
