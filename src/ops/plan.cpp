@@ -15,7 +15,7 @@
 #include "ops/out_of_range.hpp"
 #include "passes/keep.hpp"
 #include "passes/sort.hpp"
-#include "strategies/strategy.hpp"
+#include "planner/run.hpp"
 
 namespace tk {
 
@@ -101,9 +101,8 @@ void create(const Checks& check, Plan& plan, const Tensor& index, int64_t size, 
     if (other != axis) gather.outer.push_back({shape[other], {src.stride(other), 0, picked.stride(other)}});
   }
   passes::arrange(gather);
-  return strategies::gathered.run(
-      gather, {.tasks = context.threads.tasks_for(bytes), .tile = {block.planes.extent, gather.width()}},
-      context.threads, nullptr);
+  planner::run_checked_gather(gather, context.threads);
+  return true;
 }
 
 Status run_create(Plan& plan, const ConstTensorView& index_view, int64_t size, Tensor* sources,

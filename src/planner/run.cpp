@@ -183,4 +183,10 @@ Outcome run_empty(const Problem& problem, Context& context) {
   return Outcome::done;
 }
 
+void run_checked_gather(const Problem& problem, const Threads& threads) {
+  const Decision decision{.tasks = threads.tasks_for(product(problem.elements(), problem.element_bytes())),
+                          .tile = {problem.block.planes.extent, problem.width()}};
+  gathered.run(problem, decision, threads, nullptr);
+}
+
 }  // namespace tk::planner

@@ -12,4 +12,8 @@ runtime::Outcome run(const char* name, const passes::Problem& problem, runtime::
 /// The same for a problem that has nothing to write: it checks the index, and clears the `arg`.
 runtime::Outcome run_empty(const passes::Problem& problem, runtime::Context& context);
 
+/// A gather that is a step of another call, whose keys are known to be in range. It takes no scratch, and is not
+/// traced.
+void run_checked_gather(const passes::Problem& problem, const runtime::Threads& threads);
+
 }  // namespace tk::planner
