@@ -1,6 +1,8 @@
 // A reduction that is written by the recipe in CONTRIBUTING.md, to keep that recipe true.
 #include "kernels/l2_norm.hpp"
 
+#include <cmath>
+
 #include "kernels/assemble.hpp"
 
 namespace tk::kernels::TK_ISA {
@@ -16,9 +18,14 @@ struct L2Norm : Reduction<T> {
     return accumulator + update * update;
   }
 
+  /// Lane by lane, since on NEON xsimd 8 only approximates the root of a float.
   template <class V>
   static V finish(V squares, V /*count*/, Rule /*rule*/) {
-    return xsimd::sqrt(squares);
+    A lanes[sizeof(V) / sizeof(A)];  // NOLINT(bugprone-sizeof-expression): V may be A
+    compiler::memcpy(lanes, &squares, sizeof(V));
+    for (A& lane : lanes) lane = std::sqrt(lane);
+    compiler::memcpy(&squares, lanes, sizeof(V));
+    return squares;
   }
 };
 
