@@ -20,10 +20,6 @@
 
 namespace tk_pytorch {
 
-inline bool is_index(const Tensor& tensor) {
-  return tensor.scalar_type() == at::kLong || tensor.scalar_type() == at::kInt;
-}
-
 struct SegmentReduction {
   tk::Reduce reduce;
   double of_nothing;  ///< what PyTorch gives an empty segment, unless told otherwise

@@ -107,7 +107,7 @@ class Subscript {
  private:
   bool append(Attempt& attempt, const Tensor& self, const Tensor& index) {
     if (index.defined() && !attempt.takes(index)) return false;
-    if (!index.defined() || index.scalar_type() == at::kLong || index.scalar_type() == at::kInt) {
+    if (!index.defined() || is_index(index)) {
       by_axis_.push_back(index);
       return true;
     }
