@@ -13,7 +13,8 @@ std::vector<double> fractions(Course course, std::int64_t count, Random& random)
   std::vector<double> line;
   for (std::int64_t i = 0; i < count; ++i) {
     const double rising = static_cast<double>(i) / static_cast<double>(count);
-    const double falling = static_cast<double>((count - 1 - i) / 8 * 8) / static_cast<double>(count);
+    const std::int64_t left_in_eights = (count - 1 - i) / 8 * 8;
+    const double falling = static_cast<double>(left_in_eights) / static_cast<double>(count);
     const double hot = random.one_in(20) ? random.unit() : 0.5;
     line.push_back(course == Course::random  ? random.unit()
                    : course == Course::local ? falling
@@ -73,7 +74,7 @@ void rewrite_index(const Call& call, Course course, Across across, Random& rando
       if (across == Across::varied) line = fractions(Course::random, stored[call.dim], random);
       last_line = index.at(position);
       for (std::int64_t i = 0; i < std::ssize(line); ++i)
-        put(index, last_line + i * step, line.data()[i], sizes[call.dim]);
+        put(index, last_line + i * step, line[static_cast<std::size_t>(i)], sizes[call.dim]);
     });
     if (across == Across::repeated_but_one && line.size() > 1)
       put(index, last_line + step, std::fmod(line[1] + 0.5, 1), sizes[call.dim]);

@@ -78,7 +78,7 @@ std::string faults_of_every_strategy(Tuning tuning, Random& random, StrategyCoun
         so_far.supported.push_back(strategy);
     }
   };
-  if (const std::string fault = faults_of(tuning); !fault.empty()) return fault;
+  if (std::string fault = faults_of(tuning); !fault.empty()) return fault;
   // A call that fails its check decides nothing, so all are tried.
   if (seen.supported.empty()) seen.supported.assign(strategies::scatters.begin(), strategies::scatters.end());
   for (const Strategy* strategy : std::vector(seen.supported)) {
