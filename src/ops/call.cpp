@@ -107,7 +107,8 @@ void Call::set_input(op::Operand operand, const Tensor& tensor, int64_t slices) 
 void Call::set_value(const Value& value) {
   const int64_t bytes = problem_.element_bytes();
   const int width = dispatch::width_number(bytes);
-  dispatch::copy_kernels().copy_line[width](constant_.bytes, bytes, value.bytes, 0, sizeof(constant_.bytes) >> width);
+  dispatch::copy_kernels().copy_line[width](constant_.bytes, bytes, value.bytes, 0,
+                                            int64_t{sizeof(constant_.bytes)} >> width);
   problem_.block.data[op::values] = constant_.bytes;
   problem_.has_constant = true;
 }

@@ -11,6 +11,8 @@ namespace tk::strategies {
 namespace {
 
 constexpr double line_bytes = cache_line;
+constexpr double arg_bytes = sizeof(int64_t);
+constexpr double count_bytes = sizeof(kernels::Count);
 
 double real(int64_t number) { return static_cast<double>(number); }
 
@@ -56,7 +58,7 @@ Request::Request(const Problem& asked, IndexFacts known, const Machine& sizes, c
       index_bytes(distinct(problem, op::index) * real(bytes_of(problem.block.index_type))),
       value_bytes(distinct(problem, op::values) * element_bytes) {
   const double lines = problem.has_rows() ? lines_of(problem, op::target, width) : width;
-  const double row_bytes = width * (element_bytes + (problem.kernel->has_arg ? sizeof(int64_t) : 0));
+  const double row_bytes = width * (element_bytes + (problem.kernel->has_arg ? arg_bytes : 0));
   const double row_stride = real(std::abs(problem.block.destinations.stride[op::target]));
   target_bytes = planes * size * std::clamp(row_stride, row_bytes, row_bytes + line_bytes);
   touched_bytes = std::min(target_bytes, planes * named * lines * line_bytes);
@@ -127,8 +129,8 @@ double Request::updates(const Access& access) const {
   if (facts.sorted && !kernel.overwrites) work += keys * costs.chained_update * missed(count / named, 4);
 
   // The target, which is addressed at random. With few updates for each line, it is the whole that must be cached.
-  const double cell_bytes = target_size + (kernel.has_arg ? sizeof(int64_t) : 0) +
-                            (access.counted && !kernel.has_arg ? sizeof(kernels::Count) / (has_rows ? columns : 1) : 0);
+  const double cell_bytes = target_size + (kernel.has_arg ? arg_bytes : 0) +
+                            (access.counted && !kernel.has_arg ? count_bytes / (has_rows ? columns : 1) : 0);
   const double lines = (has_rows ? lines_of(problem, op::target, columns) : 1) + (access.counted && !listed ? 1 : 0);
   const double footprint =
       size * columns * cell_bytes / real(access.ranges) *
@@ -171,7 +173,7 @@ double Request::contention(const Access& access, double writes) const {
 }
 
 double Request::dense(const Access& access, double bytes) const {
-  const double counts = access.counted ? sizeof(kernels::Count) * (problem.has_rows() ? 1 : width) : 0;
+  const double counts = access.counted ? count_bytes * (problem.has_rows() ? 1 : width) : 0;
   const double accumulators = access.aside ? width * problem.kernel->accumulator_bytes : 0;
   return planes * size * (counts + accumulators) * (costs.dense_byte + stream(bytes, access.tasks));
 }

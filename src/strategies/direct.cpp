@@ -47,7 +47,7 @@ Decision propose_tiles(const Request& request, int64_t tasks, bool cuts_columns)
                 static_cast<double>(tiles * access.ranges) * request.costs.tile * (accumulators.any() ? 3 : 1);
   if (target == Target::self && !one_pass) work *= 2;
   if (accumulators.any()) {
-    const double bytes = static_cast<double>(accumulators.bytes() / access.ranges);
+    const double bytes = static_cast<double>(accumulators.bytes()) / static_cast<double>(access.ranges);
     work += request.begin(access, bytes) + request.finish(access, bytes);
     const double rows_per_line = std::max(1.0, cache_line / (request.width * request.element_bytes));
     if (access.aside) work += request.contention(access, request.planes * request.size / rows_per_line);

@@ -77,7 +77,7 @@ Decision propose(const Request& request, int64_t tasks) {
   const double record_bytes = keys * static_cast<double>(BucketLayout::record_bytes(problem));
 
   const Access access{tasks, tile, layout.buckets.count(), false, accumulators.aside(), accumulators.counted(), true};
-  const double per_record_byte = request.stream(static_cast<double>(layout.totals_at / tasks), tasks);
+  const double per_record_byte = request.stream(static_cast<double>(layout.buckets.bytes()), tasks);
   double work = keys * request.costs.partitioned_key +
                 record_bytes * (request.costs.partitioned_byte + per_record_byte) +
                 rounds * static_cast<double>(layout.buckets.count() * tasks) * request.costs.bucket +
