@@ -38,9 +38,8 @@ set_target_properties(tk PROPERTIES
   VISIBILITY_INLINES_HIDDEN ON
   DEFINE_SYMBOL TK_BUILDING_SHARED)
 
-# These layers check and decide, and GCC's -O3 would make them half as large again.
-file(GLOB deciding_sources ops/*.cpp planner/*.cpp strategies/*.cpp)
-set_property(SOURCE ${deciding_sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:$<$<CXX_COMPILER_ID:GNU>:-O2>>)
+# GCC's -O3 would make the layers above the kernels a quarter larger.
+target_compile_options(tk PRIVATE $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-O2>)
 
 # GCC would copy each shape, a value or two, with a string instruction that is slow to start: 25 ns for every tensor.
 set_property(SOURCE ops/c_api.cpp APPEND PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-builtin>)
