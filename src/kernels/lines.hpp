@@ -17,6 +17,8 @@ template <class R>
 struct Combine {
   static constexpr int64_t target_bytes = sizeof(typename R::Accumulator);
   static constexpr bool counts = true;
+  /// Whether an update waits for the one before it with the same key.
+  static constexpr bool chains = !requires { R::overwrites; };
   /// Reductions of 16-bit integers, and those with very wide accumulators, are too rare to earn a second loop.
   static constexpr bool has_dense_loop = (target_bytes != 2 && target_bytes <= 8) || requires { R::overwrites; };
   [[gnu::always_inline]] static void apply(std::byte* target, std::byte* value) { combine_into<R>(target, value); }
@@ -35,6 +37,7 @@ template <class T>
 struct Read {
   static constexpr int64_t target_bytes = sizeof(T);
   static constexpr bool counts = false;
+  static constexpr bool chains = false;
   static constexpr bool has_dense_loop = true;
   [[gnu::always_inline]] static void apply(std::byte* target, std::byte* value) { store(value, load<T>(target)); }
 };
@@ -51,7 +54,7 @@ template <class Action, bool counted>
                                                std::byte*& value, int64_t step) {
   const auto target_of = [&](int64_t i) { return target + key[i] * Action::target_bytes; };
   const auto count_of = [&](int64_t i) { return counts + key[i] * int64_t{sizeof(Count)}; };
-  if constexpr (Action::counts) {
+  if constexpr (Action::chains) {
     if (!compiler::likely(key[0] != key[3]) && ((key[0] ^ key[1]) | (key[0] ^ key[2])) == 0) {
       Action::apply_run(target_of(0), value, step);
       if constexpr (counted) store(count_of(0), load<Count>(count_of(0)) + Count{key_group});
