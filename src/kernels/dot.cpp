@@ -48,7 +48,7 @@ template <class E>
   for (; c + partial_sums <= contiguous; c += partial_sums) {
 #pragma GCC unroll 8
     for (int v = 0; v < vectors; ++v) {
-      const int64_t at = (c + v * lanes) * size;
+      const int64_t at = (c + int64_t{v} * lanes) * size;
       registers[v] += load_widened<E, A, lanes>(a + at) * load_widened<E, A, lanes>(b + at);
     }
   }
@@ -60,11 +60,10 @@ template <class E>
     std::byte* const sum = sums + c % partial_sums * sizeof(A);
     store_narrowed<A, each()>(sum, load_widened<A, A, each()>(sum) + load_widened<E, A, each()>(a + c * a_stride) *
                                                                          load_widened<E, A, each()>(b + c * b_stride));
-    c += each();
   };
   constexpr int narrow = 16 / sizeof(A);
-  while (c + narrow <= contiguous) add(Constant<narrow>{});
-  while (c < width) add(Constant<1>{});
+  for (; c + narrow <= contiguous; c += narrow) add(Constant<narrow>{});
+  for (; c < width; ++c) add(Constant<1>{});
   return fold<A, partial_sums>(sums);
 }
 

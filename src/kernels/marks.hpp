@@ -35,7 +35,7 @@ template <int size>
   if constexpr (size == 8) _mm512_mask_storeu_epi64(to, static_cast<__mmask8>(marks), values);
 #else
   // Every lane gets the part of `marks` that holds its bit, and tests that. SSE2 compares no more than 32 bits.
-  using Part = Unsigned<(size < 4 ? size : 4)>;
+  using Part = Unsigned<lesser(size, 4)>;
   constexpr int count = vector_bytes / sizeof(Part);
   using Parts = Vector<Part, count>;
   Parts spread = {};

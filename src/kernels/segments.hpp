@@ -34,17 +34,18 @@ template <class R>
   using A = typename R::Accumulator;
   using E = typename R::Element;
   constexpr int lanes = lanes_of<R>;
+  constexpr int64_t both = int64_t{2} * lanes;
   const auto batch = [&](int64_t at) { return load_widened<E, A, lanes>(from + at * int64_t{sizeof(E)}); };
   Lanes<A, lanes> even = batch(i);
   Lanes<A, lanes> odd = batch(i + lanes);
-  int64_t next = i + 2 * lanes;
-  for (; next + 2 * lanes <= end; next += 2 * lanes) {
+  int64_t next = i + both;
+  for (; next + both <= end; next += both) {
     even = R::combine(even, batch(next));
     odd = R::combine(odd, batch(next + lanes));
   }
   // Where meeting an element twice changes nothing, the last vectors overlap those before.
   if constexpr (requires { R::beats(accumulator, accumulator); }) {
-    even = R::combine(even, batch(end - 2 * lanes));
+    even = R::combine(even, batch(end - both));
     odd = R::combine(odd, batch(end - lanes));
     next = end;
   }
