@@ -133,14 +133,24 @@ double misfit(const std::vector<Timed>& calls, const Costs& costs) {
   return sum / static_cast<double>(calls.size());
 }
 
-/// Scales one constant after the other while that helps, with a slight pull toward where it was.
+/// Takes this machine's overall speed out of the times, since only the ratios of the constants matter.
+void normalise(std::vector<Timed>& calls) {
+  double logs = 0;
+  for (const Timed& call : calls) logs += std::log(call.ways[0].time() / call.ways[0].decision.cost.elapsed);
+  const double slowdown = std::exp(logs / static_cast<double>(calls.size()));
+  for (Timed& call : calls) {
+    for (Way& way : call.ways) way.nanoseconds = {way.time() / slowdown};
+  }
+}
+
+/// Scales one constant after the other while that helps. A pull toward where it was keeps what other machines taught.
 void fit(const std::vector<Timed>& calls) {
   using Constants = std::array<double, sizeof(Costs) / sizeof(double)>;
   const auto start = std::bit_cast<Constants>(strategies::built_in_costs);
   const auto loss = [&](const Constants& constants) {
     double drift = 0;
     for (std::size_t i = 0; i < start.size(); ++i) drift += std::pow(std::log(constants[i] / start[i]), 2);
-    return misfit(calls, std::bit_cast<Costs>(constants)) + drift / 1000;
+    return misfit(calls, std::bit_cast<Costs>(constants)) + drift / 300;
   };
   Constants constants = start;
   double least = loss(constants);
@@ -201,6 +211,7 @@ int run(const std::vector<std::string_view>& arguments) {
     calls.back().weight = 3;
     if (calls.back().regret() > 1.2) print(comparison.workload, 0, calls.back());
   }
+  normalise(calls);
   fit(calls);
   return 0;
 }
