@@ -8,75 +8,76 @@ namespace tk::strategies {
 
 using namespace passes;
 
-/// In nanoseconds. They were fitted all together, by `tk_regret --fit`, to the times of every strategy on random calls,
-/// with the AVX2 kernels on two Zen 5 cores. Only their ratios matter.
+/// In nanoseconds of a Zen 5 core, though only their ratios matter. They were fitted all together, by
+/// `tk_regret --fit`, to the times of every strategy on random calls, with the AVX2 kernels on two cores: first of a
+/// Zen 5, and from there of a Skylake.
 struct Costs {
-  double call = 130;         ///< setting up any strategy
-  double fork = 1500;        ///< starting tasks on spinning threads, and waiting for them
-  double task = 130;         ///< more for each task of a fork
-  double tile = 44;          ///< cutting out a tile and entering its kernels
-  double line = 1.2;         ///< starting a line of keys
-  double imbalance = 0.067;  ///< the share of its time that a fork loses to its slowest task and to shared bandwidth
+  double call = 120;         ///< setting up any strategy
+  double fork = 3400;        ///< starting tasks on spinning threads, and waiting for them
+  double task = 140;         ///< more for each task of a fork
+  double tile = 41;          ///< cutting out a tile and entering its kernels
+  double line = 1.3;         ///< starting a line of keys
+  double imbalance = 0.093;  ///< the share of its time that a fork loses to its slowest task and to shared bandwidth
 
-  double core_byte = 0.0071;    ///< a byte that is streamed from the core's cache
-  double shared_byte = 0.0047;  ///< more if it comes from the shared cache
-  double memory_byte = 0.032;   ///< more again if it comes from memory
-  double fresh_byte = 0.31;     ///< a byte of scratch so large that it comes new from the system
+  double core_byte = 0.0038;    ///< a byte that is streamed from the core's cache
+  double shared_byte = 0.0049;  ///< more if it comes from the shared cache
+  double memory_byte = 0.02;    ///< more again if it comes from memory
+  double fresh_byte = 0.21;     ///< a byte of scratch so large that it comes new from the system
 
-  double core_miss = 0.056;           ///< a cache line, addressed at random, that is not in the first-level cache
-  double shared_miss = 0.3;           ///< more if it is not in the core's either
-  double memory_miss = 1.7;           ///< more again if it is in none
-  double far_miss = 0.3;              ///< and more again if the address translation misses too
-  double cold_miss = 2;               ///< a row of the target that is first met out of order, and in no cache
-  double further_line = 1.2;          ///< the share of that which each further line of a row costs
-  double unread_miss = 1;             ///< what it is multiplied by for a move or a gather
+  double core_miss = 0.076;           ///< a cache line, addressed at random, that is not in the first-level cache
+  double shared_miss = 0.52;          ///< more if it is not in the core's either
+  double memory_miss = 1.5;           ///< more again if it is in none
+  double far_miss = 0.28;             ///< and more again if the address translation misses too
+  double cold_miss = 1;               ///< a row of the target that is first met out of order, and in no cache
+  double further_line = 1.6;          ///< the share of that which each further line of a row costs
+  double unread_miss = 1.1;           ///< what it is multiplied by for a move or a gather
   double unfetched_miss = 1.7;        ///< and for a key per element, which is not looked ahead for
-  double first_read = 0.72;           ///< and for the first line of a row of the values, which segments read at random
-  double further_read = 0.24;         ///< and for each further one
+  double first_read = 0.8;            ///< and for the first line of a row of the values, which segments read at random
+  double further_read = 0.2;          ///< and for each further one
   double local_miss = 0.058;          ///< the share of it which is left where keys are local
-  double first_touch = 0.87;          ///< the target's bytes cost this many streamed ones, as they are written back too
-  double contended_line = 16;         ///< a cached line that two tasks write in turn
-  double far_contended_line = 3.3;    ///< the same where it has mostly left the caches in between
-  double overfetch = 1100;            ///< in bytes, what the hardware reads past a piece of a row
-  double usable_core_cache = 0.56;    ///< the share of that cache which data addressed at random keeps
-  double usable_shared_cache = 0.32;  ///< likewise
+  double first_touch = 0.7;           ///< the target's bytes cost this many streamed ones, as they are written back too
+  double contended_line = 13;         ///< a cached line that two tasks write in turn
+  double far_contended_line = 3.1;    ///< the same where it has mostly left the caches in between
+  double overfetch = 1300;            ///< in bytes, what the hardware reads past a piece of a row
+  double usable_core_cache = 0.7;     ///< the share of that cache which data addressed at random keeps
+  double usable_shared_cache = 0.13;  ///< likewise
 
-  double checked_key = 0.034;     ///< beside reading it
+  double checked_key = 0.031;     ///< beside reading it
   double dense_element = 0.29;    ///< an update by contiguous keys into a contiguous line
-  double strided_element = 0.78;  ///< any other single element
-  double counted_element = 0.41;  ///< more for counting it
+  double strided_element = 0.52;  ///< any other single element
+  double counted_element = 0.27;  ///< more for counting it
   double widened_element = 0.23;  ///< more for a 16-bit float or an integer mean
   double arg_element = 0.8;
-  double chained_update = 2.2;  ///< more for waiting on the update before, in a long run
-  double listed_row = 1.9;      ///< turning a key into offsets
-  double filtered_key = 2.3;    ///< the same in each task, where it may be another's
-  double counted_row = 3.1;
+  double chained_update = 1.2;  ///< more for waiting on the update before, in a long run
+  double listed_row = 1.2;      ///< turning a key into offsets
+  double filtered_key = 1.5;    ///< the same in each task, where it may be another's
+  double counted_row = 1.7;
   double row = 0.92;  ///< a contiguous row, beside its bytes
-  double row_byte = 0.0042;
-  double strided_column = 0.33;
+  double row_byte = 0.0038;
+  double strided_column = 0.27;
 
-  double dense_byte = 0.026;    ///< starting, merging or finishing accumulators
-  double dense_row = 4.2;       ///< more for each row of them
+  double dense_byte = 0.021;    ///< starting, merging or finishing accumulators
+  double dense_row = 2.5;       ///< more for each row of them
   double dense_stride = 0.29;   ///< more for each element of a `self` that is not contiguous
-  double crossed_byte = 0.023;  ///< a byte of them that one task wrote and another reads
-  double dense_division = 1.7;  ///< more for each that is finished without vectors
+  double crossed_byte = 0.018;  ///< a byte of them that one task wrote and another reads
+  double dense_division = 1.3;  ///< more for each that is finished without vectors
 
-  double sorted_key = 6.3;      ///< the radix sort
-  double sorted_far_key = 1.4;  ///< more where the keys outgrow the core's cache
-  double sort = 100;            ///< one sort, however short
-  double run_key = 0.42;        ///< finding where runs end
-  double segment_line = 4;      ///< entering the kernel for one plane
-  double segment = 10;          ///< mostly the branch at its end
-  double segment_piece = 4.1;   ///< more for each further piece of its row
-  double piece_bytes = 210;     ///< about the size of such a piece
-  double segment_update = 0.66;
-  double segment_byte = 0.012;
-  double moved_segment = 0.14;
-  double winner_key = 0.37;          ///< noting an update as its destination's last
-  double winner_destination = 0.72;  ///< clearing and reading that note
-  double partitioned_key = 2.8;
-  double partitioned_byte = 0.1;  ///< of a record, written and read
-  double bucket = 520;            ///< for each task and round
+  double sorted_key = 4.9;      ///< the radix sort
+  double sorted_far_key = 1.1;  ///< more where the keys outgrow the core's cache
+  double sort = 93;             ///< one sort, however short
+  double run_key = 0.35;        ///< finding where runs end
+  double segment_line = 4.8;    ///< entering the kernel for one plane
+  double segment = 5.1;         ///< mostly the branch at its end
+  double segment_piece = 4.6;   ///< more for each further piece of its row
+  double piece_bytes = 230;     ///< about the size of such a piece
+  double segment_update = 0.49;
+  double segment_byte = 0.0096;
+  double moved_segment = 0.12;
+  double winner_key = 0.3;          ///< noting an update as its destination's last
+  double winner_destination = 1.2;  ///< clearing and reading that note
+  double partitioned_key = 1;
+  double partitioned_byte = 0.064;  ///< of a record, written and read
+  double bucket = 560;              ///< for each task and round
 };
 
 /// How long some work takes, and how much processor time all its tasks use, in nanoseconds.
