@@ -10,10 +10,10 @@ using namespace passes;
 
 /// In nanoseconds of a Zen 5 core, though only their ratios matter. They were fitted all together, by
 /// `tk_regret --fit`, to the times of every strategy on random calls, with the AVX2 kernels on two cores: first of a
-/// Zen 5, and from there of a Skylake.
+/// Zen 5, and from there of a Skylake. `fork` lies between the two fits.
 struct Costs {
   double call = 120;         ///< setting up any strategy
-  double fork = 3400;        ///< starting tasks on spinning threads, and waiting for them
+  double fork = 2200;        ///< starting tasks on spinning threads, and waiting for them
   double task = 140;         ///< more for each task of a fork
   double tile = 41;          ///< cutting out a tile and entering its kernels
   double line = 1.3;         ///< starting a line of keys
