@@ -14,6 +14,7 @@ bool supports(const Problem& problem, IndexFacts facts) {
 }
 
 Decision propose(const Request& request, int64_t tasks) {
+  if (request.problem.has_constant) return no_proposal;  // `presorted` writes it without even finding the runs
   const Access copied{.tasks = 1, .aside = true};
   const int64_t scratch = product(request.problem.size(), request.problem.element_bytes());
   const double copies = 2 * (request.dense(copied, static_cast<double>(scratch)) + request.pass_over_self(copied));
