@@ -67,7 +67,7 @@ template <bool may_count, class Body>
         now = group;
         prefetch(keys, stream_ahead, key_step);
         for (int64_t i = elements_ahead; i < elements_ahead + group; ++i) {
-          const int64_t later = key_of(keys + i * key_step);
+          const int64_t later = wrapped(key_of(keys + i * key_step), wrap);
           prefetch(target, later, target_per_key);
           if (target_bytes > cache_line / 4) prefetch(target + (target_bytes - 1), later, target_per_key);
           if (counts != nullptr) prefetch(counts, later, count_per_key);
