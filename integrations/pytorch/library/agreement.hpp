@@ -30,11 +30,6 @@ inline bool conversion_agrees(const at::Tensor& self, const at::Scalar& value) {
   return value.isFloatingPoint() || std::abs(number) < 0x1p53;
 }
 
-/// tk takes an index of any integer dtype, and PyTorch only these.
-inline bool is_index(const at::Tensor& tensor) {
-  return tensor.scalar_type() == at::kLong || tensor.scalar_type() == at::kInt;
-}
-
 /// PyTorch's shortcut for an index broadcast over rows takes it to be int64 and as wide as `self`, unchecked.
 inline bool index_agrees(const at::Tensor& self, std::int64_t axis, const at::Tensor& index) {
   if (axis != 0 || index.dim() != self.dim()) return true;

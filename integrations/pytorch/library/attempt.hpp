@@ -24,6 +24,11 @@ enum class Outcome : std::uint8_t { served, dtype, empty, memory, value, roundin
 inline constexpr std::array outcome_names = {"served",   "dtype",  "empty",    "shared memory", "value",
                                              "rounding", "layout", "argument", "refused"};
 
+/// tk takes an index of any integer dtype, and PyTorch only these.
+inline bool is_index(const Tensor& tensor) {
+  return tensor.scalar_type() == at::kLong || tensor.scalar_type() == at::kInt;
+}
+
 /// An operator is a chain of conditions that ends in tk's call. The first that fails is the reason to hand it back.
 class Attempt : public Host {
  public:
@@ -33,6 +38,8 @@ class Attempt : public Host {
   }
 
   bool ran(const tk::Status& status) { return require(status.ok(), Outcome::refused); }
+
+  bool indexes_by(const Tensor& index) { return require(is_index(index), Outcome::dtype); }
 
   /// For the few operators that take 8-bit floats in PyTorch. The others keep raising its error.
   void accept_float8() { accepts_float8_ = true; }

@@ -65,14 +65,14 @@ inline bool index_fill(Attempt& attempt, Tensor& out, const Tensor& self, std::i
 
 inline bool scatter(Attempt& attempt, Tensor& out, const Tensor& self, std::int64_t dim, const Tensor& index,
                     const Tensor& src) {
-  return attempt.require(is_index(index), Outcome::dtype) && attempt.start_from_self(out, self, index, src) &&
+  return attempt.indexes_by(index) && attempt.start_from_self(out, self, index, src) &&
          attempt.ran(tk::scatter(mutable_view(out), dim, view(index), view(src), attempt.options()));
 }
 
 inline bool scatter_value(Attempt& attempt, Tensor& out, const Tensor& self, std::int64_t dim, const Tensor& index,
                           const Scalar& value) {
-  return attempt.require(is_index(index), Outcome::dtype) &&
-         attempt.require(conversion_agrees(self, value), Outcome::value) && attempt.start_from_self(out, self, index) &&
+  return attempt.indexes_by(index) && attempt.require(conversion_agrees(self, value), Outcome::value) &&
+         attempt.start_from_self(out, self, index) &&
          attempt.ran(tk::scatter(mutable_view(out), dim, view(index), scalar(value), attempt.options()));
 }
 
@@ -80,7 +80,7 @@ inline bool reduce_elements(Attempt& attempt, Tensor& out, const Tensor& self, s
                             const Tensor& src, std::optional<tk::Reduce> reduce, bool include_self) {
   const std::int64_t axis = c10::maybe_wrap_dim(dim, self.dim());
   const std::int64_t updates = axis < index.dim() ? index.size(axis) : 1;
-  return attempt.require(is_index(index), Outcome::dtype) && attempt.require(reduce.has_value(), Outcome::argument) &&
+  return attempt.indexes_by(index) && attempt.require(reduce.has_value(), Outcome::argument) &&
          attempt.require(index_agrees(self, axis, index), Outcome::layout) &&
          attempt.require(scatter_reduction_agrees(self, *reduce, updates), Outcome::rounding) &&
          attempt.start_from_self(out, self, index, src) &&
@@ -116,8 +116,7 @@ inline bool scatter_value_with_mode(Attempt& attempt, Tensor& out, const Tensor&
 inline bool gather(Attempt& attempt, Tensor& out, const Tensor& self, std::int64_t dim, const Tensor& index,
                    bool /*sparse_grad*/) {
   const std::int64_t axis = c10::maybe_wrap_dim(dim, self.dim());
-  return attempt.require(is_index(index), Outcome::dtype) &&
-         attempt.require(index_agrees(self, axis, index), Outcome::layout) &&
+  return attempt.indexes_by(index) && attempt.require(index_agrees(self, axis, index), Outcome::layout) &&
          attempt.prepare_output(out, index.sizes(), self, index) &&
          attempt.ran(tk::gather(mutable_view(out), view(self), dim, view(index), attempt.options()));
 }
@@ -127,7 +126,7 @@ inline bool index_select(Attempt& attempt, Tensor& out, const Tensor& self, std:
   at::DimVector sizes(self.sizes());
   if (self.dim() > 0) sizes[axis] = index.numel();
   attempt.accept_float8();
-  return attempt.require(is_index(index), Outcome::dtype) && attempt.require(index.dim() <= 1, Outcome::argument) &&
+  return attempt.indexes_by(index) && attempt.require(index.dim() <= 1, Outcome::argument) &&
          attempt.prepare_output(out, sizes, self, index) &&
          attempt.ran(tk::index_select(mutable_view(out), view(self), dim, view(index), attempt.options()));
 }
@@ -142,8 +141,7 @@ inline bool index_copy(Attempt& attempt, Tensor& out, const Tensor& self, std::i
 /// To tk a `src` of rank 0 has shape [1], but not to PyTorch.
 inline bool reduce_slices(Attempt& attempt, Tensor& out, const Tensor& self, std::int64_t dim, const Tensor& index,
                           const Tensor& src, tk::Reduce reduce, bool include_self) {
-  return attempt.require(is_index(index), Outcome::dtype) &&
-         attempt.require(src.dim() == self.dim(), Outcome::argument) &&
+  return attempt.indexes_by(index) && attempt.require(src.dim() == self.dim(), Outcome::argument) &&
          attempt.require(slice_reduction_agrees(self, reduce, index.numel()), Outcome::rounding) &&
          attempt.start_from_self(out, self, index, src) &&
          attempt.ran(
