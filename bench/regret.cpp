@@ -103,6 +103,11 @@ Timed measure(const Problem& problem, int threads) {
       if (way.strategy == nullptr || way.time() < within * timed.best().time()) time(way);
     }
   }
+  // The least of many noisy times flatters the winner, so an apparent loss is timed again, for longer.
+  for (int turn = 0; turn < 12 && timed.regret() > 1.2; ++turn) {
+    time(timed.ways[0]);
+    time(timed.ways[&timed.best() - timed.ways.data()]);
+  }
   return timed;
 }
 
