@@ -38,8 +38,10 @@ set_target_properties(tk PROPERTIES
   VISIBILITY_INLINES_HIDDEN ON
   DEFINE_SYMBOL TK_BUILDING_SHARED)
 
-# GCC's -O3 would make the layers above the kernels a quarter larger.
+# GCC's -O3 would make the layers above the kernels a quarter larger. Only the users of visit_keys need its vectoriser.
 target_compile_options(tk PRIVATE $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-O2>)
+set_property(SOURCE ops/plan.cpp ops/plan_offsets.cpp passes/tuples.cpp
+  APPEND PROPERTY COMPILE_OPTIONS -ftree-vectorize)
 
 # GCC would copy each shape, a value or two, with a string instruction that is slow to start: 25 ns for every tensor.
 set_property(SOURCE ops/c_api.cpp APPEND PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-builtin>)
@@ -76,9 +78,12 @@ tk_add_kernels(baseline $<$<PLATFORM_ID:Emscripten>:-msimd128>)
 if(TK_ENABLE_AVX2 AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   # GCC on Windows aligns the stack to 16 bytes alone, and yet spills wider registers with moves that need more.
   set(unaligned_spills $<$<AND:$<PLATFORM_ID:Windows>,$<CXX_COMPILER_ID:GNU>>:-Wa,-muse-unaligned-vector-move>)
-  tk_add_kernels(avx2 -mavx2 -mbmi2 -mf16c ${unaligned_spills})
+  # Skylake and its heirs decode a jump that meets a 32-byte boundary anew each time. That cost the 1-D loops a third.
+  set(aligned_jumps $<$<CXX_COMPILER_ID:GNU>:-Wa$<COMMA>>-mbranches-within-32B-boundaries)
+  set(shared_flags -mbmi2 -mf16c ${unaligned_spills} ${aligned_jumps})
+  tk_add_kernels(avx2 -mavx2 ${shared_flags})
   if(TK_ENABLE_AVX512)
-    tk_add_kernels(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mbmi2 -mf16c ${unaligned_spills})
+    tk_add_kernels(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw ${shared_flags})
     # GCC 12 warns about its own intrinsics, which start from a vector that is undefined on purpose.
     target_compile_options(tk_kernels_avx512 PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   endif()

@@ -70,7 +70,7 @@ bool update_with_arg_as(const Block& block, const LoopOrder& order, bool include
 }
 
 template <class R>
-bool update_with_arg(const Block& block, const LoopOrder& order, Rule rule, bool /*prefetching*/) {
+bool update_with_arg(const Block& block, const LoopOrder& order, Rule rule, const Hints& /*hints*/) {
   assert(&order.outer != &block.updates);
   const bool wins_are_rare = block.updates.extent / long_group > block.destinations.extent;
   return with_any_index(block.index_type, [&]<class Index>(Index) {
@@ -103,7 +103,13 @@ void finish_with_arg(const Block& block, Rule rule) {
 /// Reduces the rows of one plane, and writes `arg` without reading it.
 template <class R>
 class ArgReducer {
+  using A = typename R::Accumulator;
+  using E = typename R::Element;
+
  public:
+  /// The values and their winners take half of the registers. Integers are too rare to earn the code.
+  static constexpr int widest_piece = std::is_floating_point_v<A> ? 4 * lanes_of<R> : 1;
+
   ArgReducer(const Block& block, const Segments& segments, Rule rule, const Hints& hints, int64_t plane)
       : block_(block), segments_(segments), rule_(rule), hints_(hints) {
     for (int operand = 0; operand < op::operand_count; ++operand)
@@ -120,8 +126,7 @@ class ArgReducer {
                                                                            : segments_.last_update <= INT32_MAX);
     for (int64_t s = 0; s < segments_.count; ++s) {
       int64_t c = 0;
-      // Integers are too rare to earn the code.
-      if constexpr (std::is_floating_point_v<A>) {
+      if constexpr (widest_piece > 1) {
         if (contiguous && winners_fit) {
           for (; c + widest_piece <= width; c += widest_piece) reduce_in_registers<widest_piece>(s, c);
           cover_tail<widest_piece / 2>(c, width, [&](auto piece, int64_t at) TK_INLINE {
@@ -137,11 +142,6 @@ class ArgReducer {
   }
 
  private:
-  using A = typename R::Accumulator;
-  using E = typename R::Element;
-  /// The values and their winners take half of the registers.
-  static constexpr int widest_piece = 4 * lanes_of<R>;
-
   [[nodiscard]] std::byte* at(op::Operand operand, int64_t segment, int64_t column) const {
     return block_.data[operand] +
            (segments_.keys[segment] * block_.destinations.stride[operand] + column * block_.columns.stride[operand]);

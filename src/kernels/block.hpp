@@ -71,6 +71,7 @@ struct LoopOrder {
 struct Hints {
   bool prefetch_target = false;
   bool prefetch_values = false;
+  bool local_keys = false;   ///< most name a cache line that a recent one did, so only some are worth a prefetch
   bool warm_target = false;  ///< each plane is to be read in order before its updates
   bool stream = false;       ///< rows that are only written would not stay in any cache, so they may go around them
 };

@@ -80,8 +80,9 @@ void dot_segments(const Block& block, const Segments& segments, Rule /*rule*/, c
         block.data[op::target] + segments.keys[s] * block.destinations.stride[op::target];
     for (int64_t i = segments.bounds[s]; i < segments.bounds[s + 1]; ++i) {
       if (hints.prefetch_values) {
-        prefetch_row(by_source + row_of(segments.sources, lesser(i + ahead, segments.last_update)) * source_stride,
-                     row_bytes);
+        const int64_t later = lesser(i + ahead, segments.last_update);
+        prefetch_row(by_source + row_of(segments.sources, later) * source_stride, row_bytes);
+        prefetch(block.data[op::weights], row_of(segments.positions, later), block.updates.stride[op::weights]);
       }
       const std::byte* const source = by_source + row_of(segments.sources, i) * source_stride;
       std::byte* const out =

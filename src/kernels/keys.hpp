@@ -73,6 +73,19 @@ template <class Index = AnyIndex>
   return keys.type == IndexType::int32 ? key_at<std::int32_t>(keys, i) : key_at<int64_t>(keys, i);
 }
 
+/// Calls visit(i, key) for `count` keys, as they were passed. Contiguous ones of a common type have a loop of their
+/// own, which the compiler can vectorise.
+template <class Visit>
+[[gnu::always_inline]] static inline void visit_keys(const Keys keys, int64_t count, Visit visit) {
+  with_exact_index(keys.type, [&]<class Index>(Index) TK_INLINE {
+    if (sizeof(Index) >= sizeof(std::int32_t) && std::is_signed_v<Index> && keys.stride == sizeof(Index)) {
+      for (int64_t i = 0; i < count; ++i) visit(i, load_key<Index>(keys.data + i * int64_t{sizeof(Index)}));
+    } else {
+      for (int64_t i = 0; i < count; ++i) visit(i, key_at<Index>(keys, i));
+    }
+  });
+}
+
 /// The first line of a block's index.
 [[gnu::always_inline]] static inline Keys keys_of(const Block& block) {
   return {block.data[op::index], block.updates.stride[op::index], block.index_type, block.destinations.extent,
@@ -102,17 +115,22 @@ inline constexpr int64_t key_group = 4;
 /// Where one key is negative or out of range, more are likely to follow, so this many then go one by one.
 inline constexpr int64_t careful_keys = 512;
 
-/// Loads `key_group` keys, and stops with false at one that is negative or out of range.
+[[gnu::always_inline]] static inline bool all_in_range(const int64_t (&key)[key_group], int64_t size) {
+#pragma GCC unroll 4
+  for (const int64_t one : key) {
+    compiler::keep_branches_apart();  // four predicted branches, and not a chain of maxima before one
+    if (!compiler::likely(in_range(one, size))) return false;
+  }
+  return true;
+}
+
+/// Loads `key_group` keys, and returns false if one is negative or out of range.
 template <class Index>
 [[gnu::always_inline]] static inline bool load_group(int64_t (&key)[key_group], const std::byte* from, int64_t stride,
                                                      int64_t size) {
 #pragma GCC unroll 4
-  for (int64_t i = 0; i < key_group; ++i) {
-    key[i] = load_key<Index>(from + i * stride);
-    compiler::keep_branches_apart();  // four predicted branches, and not a chain of maxima before one
-    if (!compiler::likely(in_range(key[i], size))) return false;
-  }
-  return true;
+  for (int64_t i = 0; i < key_group; ++i) key[i] = load_key<Index>(from + i * stride);
+  return all_in_range(key, size);
 }
 
 /// Calls body(position of the first, keys...) with `key_group` keys or with one, wrapped and in range. Those that are

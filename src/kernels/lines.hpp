@@ -19,8 +19,11 @@ struct Combine {
   static constexpr bool counts = true;
   /// Whether an update waits for the one before it with the same key.
   static constexpr bool chains = !requires { R::overwrites; };
-  /// Reductions of 16-bit integers, and those with very wide accumulators, are too rare to earn a second loop.
-  static constexpr bool has_dense_loop = (target_bytes != 2 && target_bytes <= 8) || requires { R::overwrites; };
+  /// Reductions of 16-bit integers, those with very wide accumulators, and counted moves are too rare to earn a second
+  /// loop.
+  static constexpr bool has_dense_loop(bool counted) {
+    return chains ? target_bytes != 2 && target_bytes <= 8 : !counted;
+  }
   [[gnu::always_inline]] static void apply(std::byte* target, std::byte* value) { combine_into<R>(target, value); }
   /// For `key_group` values with one key. In a register, each need not wait for the store of the one before.
   [[gnu::always_inline]] static void apply_run(std::byte* target, const std::byte* value, int64_t step) {
@@ -38,7 +41,7 @@ struct Read {
   static constexpr int64_t target_bytes = sizeof(T);
   static constexpr bool counts = false;
   static constexpr bool chains = false;
-  static constexpr bool has_dense_loop = true;
+  static constexpr bool has_dense_loop(bool /*counted*/) { return true; }
   [[gnu::always_inline]] static void apply(std::byte* target, std::byte* value) { store(value, load<T>(target)); }
 };
 
@@ -76,41 +79,81 @@ struct LineStart {
   std::byte* counts;
 };
 
+/// Loads `key_group` keys as they are, and moves `keys` past them.
+template <class Index>
+[[gnu::always_inline]] inline void take_group(int64_t (&key)[key_group], const std::byte*& keys, int64_t step) {
+#pragma GCC unroll 2
+  for (int64_t i = 0; i < key_group; i += 2, advance(keys, 2 * step)) {
+    key[i] = load_key<Index>(keys);
+    key[i + 1] = load_key<Index>(keys + step);
+  }
+}
+
+/// Asks for the streams of a line, and for the destinations of a later group.
+template <class Index>
+[[gnu::always_inline]] inline void prefetch_group(const std::byte* target, int64_t target_step, const std::byte* keys,
+                                                  int64_t key_step, int64_t ahead, int64_t wrap) {
+  prefetch(keys, stream_ahead, key_step);
+  advance(keys, ahead * key_step);
+  if (ahead == elements_ahead && wrap == 0) [[likely]] {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < key_group; ++i, advance(keys, key_step))
+      prefetch(target, load_key<Index>(keys), target_step);
+    return;
+  }
+  for (int64_t i = 0; i < (ahead == elements_ahead ? key_group : 1); ++i, advance(keys, key_step))
+    prefetch(target, wrapped(load_key<Index>(keys), wrap), target_step);
+}
+
 /// Lines into contiguous destinations. int64 keys are contiguous, and int32 ones may lie in the records of a partition.
 template <class Action, class Index, bool counted>
-[[gnu::noinline]] bool update_dense_lines(const Block& block, const Axis& lines, LineStart line, bool prefetching) {
+bool update_dense_lines(const Block& block, const LoopOrder& order, LineStart line, const Hints& hints) {
+  const Axis& lines = order.middle;
   constexpr int64_t each = Action::target_bytes;
   const int64_t key_bytes = sizeof(Index) == sizeof(int64_t) ? sizeof(Index) : block.updates.stride[op::index];
   constexpr int64_t count_bytes = sizeof(Count);
   const int64_t length = block.updates.extent;
   const int64_t step = block.updates.stride[op::values];
   const int64_t size = block.destinations.extent;
-  const int64_t unfetched = prefetching ? elements_ahead + key_group : length;
-  std::byte* target = line.target;
-  std::byte* counts = line.counts;
-  const std::byte* keys = line.keys;
-  std::byte* value = line.values;
+  const int64_t ahead = elements_ahead * prefetch_spacing(hints);
+  const int64_t unfetched = hints.prefetch_target ? ahead + 2 * key_group : length;
+  // Groups pay for wrapping only once a key has needed it. One test tells those that neither wrap nor prefetch.
+  int64_t wrap = 0;
+  int64_t plain = unfetched;
+  auto [target, keys, value, counts] = line;
   const int64_t key_gap = lines.stride[op::index] - length * key_bytes;
   const int64_t value_gap = lines.stride[op::values] - length * step;
   bool clean = true;
   for (int64_t lines_left = lines.extent; lines_left > 0; --lines_left) {
     for (int64_t left = length; left > 0;) {
-      for (; left >= key_group; left -= key_group, keys += key_group * key_bytes) {
+      for (; left >= key_group; left -= key_group) {
         int64_t key[key_group];
-        if (!load_group<Index>(key, keys, key_bytes, size)) break;
-        if (left > unfetched) [[unlikely]] {
-          prefetch(keys, stream_ahead, key_bytes);
-          prefetch(value, stream_ahead, step);
+        take_group<Index>(key, keys, key_bytes);
+        if (left > plain) [[unlikely]] {
+          if (left > unfetched) {
+            prefetch(value, stream_ahead, step);
+            prefetch_group<Index>(target, each, keys, key_bytes, ahead, wrap);
+          }
+          if (wrap != 0) {
 #pragma GCC unroll 4
-          for (int64_t i = 0; i < key_group; ++i)
-            prefetch(target, load_key<Index>(keys + (elements_ahead + i) * key_bytes), each);
+            for (int64_t& one : key) one = wrapped(one, wrap);
+          }
+        }
+        if (!all_in_range(key, size)) [[unlikely]] {
+          advance(keys, -key_group * key_bytes);
+          break;
         }
         apply_group<Action, counted>(key, target, counts, value, step);
       }
-      const int64_t wrap = block.wrap;
+      if (left >= key_group && wrap != block.wrap) [[unlikely]] {
+        wrap = block.wrap;
+        plain = 0;
+        continue;
+      }
       for (const int64_t rest = left - lesser(left, careful_keys); left > rest;
-           --left, keys += key_bytes, value += step) {
-        if (const int64_t key = wrapped(load_key<Index>(keys), wrap); in_range(key, size)) [[likely]] {
+           --left, advance(keys, key_bytes), advance(value, step)) {
+        int64_t key = load_key<Index>(keys);
+        if (in_range(key, size) || in_range(key = wrapped(key, block.wrap), size)) [[likely]] {
           apply<Action, counted>(target + key * each, value, counts + key * count_bytes);
         } else {
           clean = false;
@@ -127,7 +170,9 @@ template <class Action, class Index, bool counted>
 
 /// Any strides, and lines that run down the updates or across the columns.
 template <class Action, class Index, bool counted>
-[[gnu::noinline]] bool update_strided_lines(const Block& block, const Axis& lines, const Axis& along, LineStart line) {
+bool update_strided_lines(const Block& block, const LoopOrder& order, LineStart line, const Hints& hints) {
+  const Axis& lines = order.middle;
+  const Axis& along = order.inner;
   const int64_t length = along.extent;
   const int64_t size = block.destinations.extent;
   const int64_t key_step = along.stride[op::index];
@@ -140,22 +185,50 @@ template <class Action, class Index, bool counted>
   const int64_t value_gap = lines.stride[op::values] - length * value_step;
   const int64_t target_gap = lines.stride[op::target] - length * target_step;
   const int64_t count_gap = lines.stride[op::counts] - length * count_step;
-  auto [target, keys, value, counts] = line;
+  // Where lines are updates, a key of a later one points into the same column.
+  const bool prefetching = hints.prefetch_target && &lines == &block.updates;
+  const int64_t lines_ahead = prefetching ? (elements_ahead - 1) / length + 1 : 0;
+  int64_t later = lines_ahead < lines.extent ? lines_ahead * lines.stride[op::index] : 0;
+  std::byte* target = line.target;
+  std::byte* counts = line.counts;
+  const std::byte* keys = line.keys;
+  std::byte* value = line.values;
+  const auto step = [&]() TK_INLINE {
+    advance(value, value_step);
+    advance(target, target_step);
+    if constexpr (counted) advance(counts, count_step);
+  };
   bool clean = true;
   for (int64_t lines_left = lines.extent; lines_left > 0; --lines_left) {
+    if (lines_left == lines_ahead) [[unlikely]] {
+      later = 0;
+    }
     int64_t left = length;
-    do {
+    for (; left >= key_group && later == 0; left -= key_group) {
+      int64_t key[key_group];
+      take_group<Index>(key, keys, key_step);
+      if (!all_in_range(key, size)) [[unlikely]] {
+        advance(keys, -key_group * key_step);
+        break;
+      }
+#pragma GCC unroll 4
+      for (const int64_t one : key) {
+        apply<Action, counted>(target + one * target_per_key, value, counts + one * count_per_key);
+        step();
+      }
+    }
+    for (; left > 0; --left, advance(keys, key_step), step()) {
+      if (later != 0) {
+        prefetch(target, load_key<Index>(keys + later), target_per_key);
+        if constexpr (counted) prefetch(counts, load_key<Index>(keys + later), count_per_key);
+      }
       int64_t key = load_key<Index>(keys);
       if (in_range(key, size) || in_range(key = wrapped(key, block.wrap), size)) [[likely]] {
         apply<Action, counted>(target + key * target_per_key, value, counts + key * count_per_key);
       } else {
         clean = false;
       }
-      advance(keys, key_step);
-      advance(value, value_step);
-      advance(target, target_step);
-      if constexpr (counted) advance(counts, count_step);
-    } while (--left != 0);
+    }
     keys += key_gap;
     value += value_gap;
     target += target_gap;
@@ -164,34 +237,40 @@ template <class Action, class Index, bool counted>
   return clean;
 }
 
+using LineLoop = bool (*)(const Block& block, const LoopOrder& order, LineStart line, const Hints& hints);
+
 template <class Action, class Index, bool counted>
-bool update_planes(const Block& block, const LoopOrder& order, bool prefetching) {
+[[gnu::always_inline]] inline LineLoop loop_for(const Block& block, const LoopOrder& order) {
+  if constexpr (Action::has_dense_loop(counted)) {
+    if (&order.inner == &block.updates &&
+        (sizeof(Index) != sizeof(int64_t) || block.updates.stride[op::index] == sizeof(Index)) &&
+        block.destinations.stride[op::target] == Action::target_bytes &&
+        (!counted || block.destinations.stride[op::counts] == sizeof(Count))) {
+      return update_dense_lines<Action, Index, counted>;
+    }
+  }
+  return update_strided_lines<Action, Index, counted>;
+}
+
+[[gnu::noinline]] inline bool update_planes(LineLoop loop, const Block& block, const LoopOrder& order,
+                                            const Hints& hints) {
   bool clean = true;
   for (int64_t o = 0; o < order.outer.extent; ++o) {
     const auto start = [&](op::Operand operand) { return block.data[operand] + o * order.outer.stride[operand]; };
-    const LineStart line{start(op::target), start(op::index), start(op::values), start(op::counts)};
-    if constexpr (Action::has_dense_loop) {
-      if (&order.inner == &block.updates &&
-          (sizeof(Index) != sizeof(int64_t) || block.updates.stride[op::index] == sizeof(Index)) &&
-          block.destinations.stride[op::target] == Action::target_bytes &&
-          (!counted || block.destinations.stride[op::counts] == sizeof(Count))) {
-        clean &= update_dense_lines<Action, Index, counted>(block, order.middle, line, prefetching);
-        continue;
-      }
-    }
-    clean &= update_strided_lines<Action, Index, counted>(block, order.middle, order.inner, line);
+    clean &= loop(block, order, {start(op::target), start(op::index), start(op::values), start(op::counts)}, hints);
   }
   return clean;
 }
 
 template <class Action>
-bool update_elements(const Block& block, const LoopOrder& order, Rule /*rule*/, bool prefetching) {
+bool update_elements(const Block& block, const LoopOrder& order, Rule /*rule*/, const Hints& hints) {
   const bool counted = block.data[op::counts] != nullptr;
   assert(order.inner.extent > 0 && (Action::counts || !counted));
-  return with_common_index(block.index_type, [&]<class Index>(Index) {
-    return counted ? update_planes<Action, Index, Action::counts>(block, order, prefetching)
-                   : update_planes<Action, Index, false>(block, order, prefetching);
+  const LineLoop loop = with_common_index(block.index_type, [&]<class Index>(Index) {
+    return counted ? loop_for<Action, Index, Action::counts>(block, order)
+                   : loop_for<Action, Index, false>(block, order);
   });
+  return update_planes(loop, block, order, hints);
 }
 
 }  // namespace tk::kernels::TK_ISA

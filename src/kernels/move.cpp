@@ -29,19 +29,19 @@ template <int half = longest_narrow_row / 2, class Walk>
 }
 
 template <bool gathers>
-[[gnu::noinline]] bool copy_narrow_rows(const Block& block, int64_t bytes, bool prefetching) {
+[[gnu::noinline]] bool copy_narrow_rows(const Block& block, int64_t bytes, const Hints& hints) {
   return with_narrow_move(bytes, [&](auto move) TK_INLINE {
-    return for_each_keyed_row<!gathers>(block, bytes, prefetching, [=](std::byte* target, std::byte* values) TK_INLINE {
+    return for_each_keyed_row<!gathers>(block, bytes, hints, [=](std::byte* target, std::byte* values) TK_INLINE {
       gathers ? move(values, target) : move(target, values);
     });
   });
 }
 
 template <class T, bool gathers>
-bool move_narrow_rows(const Block& block, bool prefetching) {
+bool move_narrow_rows(const Block& block, const Hints& hints) {
   if (block.columns.extent > 1)
-    return copy_narrow_rows<gathers>(block, block.columns.extent * int64_t{sizeof(T)}, prefetching);
-  return for_each_keyed_row<!gathers>(block, sizeof(T), prefetching, [](std::byte* target, std::byte* value) TK_INLINE {
+    return copy_narrow_rows<gathers>(block, block.columns.extent * int64_t{sizeof(T)}, hints);
+  return for_each_keyed_row<!gathers>(block, sizeof(T), hints, [](std::byte* target, std::byte* value) TK_INLINE {
     gathers ? store(value, load<T>(target)) : store(target, load<T>(value));
   });
 }

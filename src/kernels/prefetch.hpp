@@ -20,6 +20,9 @@ namespace tk::kernels::TK_ISA {
 /// Single elements are asked for this far ahead: about as many misses as a core can have in flight.
 inline constexpr int64_t elements_ahead = 32;
 
+/// Of so many keys, one is prefetched. The look-ahead grows by the same factor, to keep as many misses in flight.
+[[gnu::always_inline]] inline int64_t prefetch_spacing(const Hints& hints) { return hints.local_keys ? 4 : 1; }
+
 /// Within a longer row, the hardware's own prefetcher takes over.
 inline constexpr int64_t longest_prefetch = 512;
 
@@ -35,11 +38,18 @@ constexpr int64_t rows_ahead(int64_t row_bytes) {
   prefetch(row, bytes - 1);
 }
 
+/// Whether rows of `bytes`, a power of two, may reach into one more cache line than they would fill.
 template <int64_t bytes>
-[[gnu::always_inline]] inline void prefetch_row(const std::byte* row) {
+[[gnu::always_inline]] inline bool rows_straddle(const std::byte* first, int64_t stride) {
+  return (reinterpret_cast<std::uintptr_t>(first) | static_cast<std::uintptr_t>(stride)) % lesser(bytes, cache_line) !=
+         0;
+}
+
+template <int64_t bytes>
+[[gnu::always_inline]] inline void prefetch_row(const std::byte* row, bool straddles = true) {
 #pragma GCC unroll 8
-  for (int64_t offset = 0; offset < bytes - 1; offset += cache_line) prefetch(row, offset);
-  prefetch(row, bytes - 1);
+  for (int64_t offset = 0; offset < bytes; offset += cache_line) prefetch(row, offset);
+  if (bytes > 1 && straddles) prefetch(row, bytes - 1);
 }
 
 /// What is read in order shares its lines, so it is asked for this many steps ahead. Among a loop's other misses, the

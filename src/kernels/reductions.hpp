@@ -139,8 +139,16 @@ struct Extreme : Reduction<T> {
     } else if constexpr (std::is_integral_v<T>) {
       return highest ? xsimd::max(accumulator, update) : xsimd::min(accumulator, update);
     } else {
-      // xsimd's min and max differ between its versions on NaN and on ties.
-      return xsimd::select(beats(update, accumulator) | xsimd::isnan(update), update, accumulator);
+      // xsimd's min and max differ between its versions on NaN and on ties. On x86 the first select is one instruction,
+      // and the second is of integers so that GCC does not merge the two.
+      using Register = typename V::register_type;
+      using Floats = Vector<Widened<T>, V::size>;
+      using Bits = Vector<Unsigned<sizeof(Widened<T>)>, V::size>;
+      const auto old = __builtin_bit_cast(Floats, Register(accumulator));
+      const auto next = __builtin_bit_cast(Floats, Register(update));
+      const auto better = __builtin_bit_cast(Bits, Floats(beats(next, old) ? next : old));
+      // NOLINTNEXTLINE(misc-redundant-expression)
+      return __builtin_bit_cast(Register, Bits(next == next ? better : __builtin_bit_cast(Bits, next)));
     }
   }
 };

@@ -21,35 +21,35 @@ template <class R>
 
 /// A `fixed_width` other than 0 stands in for `width`.
 template <class R, int64_t fixed_width>
-[[gnu::noinline]] bool update_keyed_rows(const Block& block, int64_t width, bool prefetching) {
+[[gnu::noinline]] bool update_keyed_rows(const Block& block, int64_t width, const Hints& hints) {
   if constexpr (fixed_width != 0) width = fixed_width;
-  return for_each_keyed_row<true>(block, width * int64_t{sizeof(typename R::Accumulator)}, prefetching,
+  return for_each_keyed_row<true>(block, width * int64_t{sizeof(typename R::Accumulator)}, hints,
                                   [=](std::byte* to, const std::byte* from)
                                       TK_INLINE { combine_row<R>(to, from, width); });
 }
 
 template <class R>
-bool update_narrow_rows(const Block& block, bool prefetching, int64_t width) {
+bool update_narrow_rows(const Block& block, const Hints& hints, int64_t width) {
   if constexpr (!std::is_void_v<typename R::ByComponent>) {
-    return update_narrow_rows<typename R::ByComponent>(block, prefetching, 2 * width);
+    return update_narrow_rows<typename R::ByComponent>(block, hints, 2 * width);
   } else {
     if constexpr (std::is_same_v<typename R::Element, float>) {
       switch (width) {  // clang-format off
-        case 2:  return update_keyed_rows<R, 2>(block, width, prefetching);  // points and colours
-        case 3:  return update_keyed_rows<R, 3>(block, width, prefetching);
-        case 4:  return update_keyed_rows<R, 4>(block, width, prefetching);
-        case 8:  return update_keyed_rows<R, 8>(block, width, prefetching);
-        case 16: return update_keyed_rows<R, 16>(block, width, prefetching);
+        case 2:  return update_keyed_rows<R, 2>(block, width, hints);  // points and colours
+        case 3:  return update_keyed_rows<R, 3>(block, width, hints);
+        case 4:  return update_keyed_rows<R, 4>(block, width, hints);
+        case 8:  return update_keyed_rows<R, 8>(block, width, hints);
+        case 16: return update_keyed_rows<R, 16>(block, width, hints);
         default: break;
       }  // clang-format on
     }
-    return (width == 1 ? update_keyed_rows<R, 1> : update_keyed_rows<R, 0>)(block, width, prefetching);
+    return (width == 1 ? update_keyed_rows<R, 1> : update_keyed_rows<R, 0>)(block, width, hints);
   }
 }
 
 template <class R>
-bool update_narrow_rows(const Block& block, bool prefetching) {
-  return update_narrow_rows<R>(block, prefetching, block.columns.extent);
+bool update_narrow_rows(const Block& block, const Hints& hints) {
+  return update_narrow_rows<R>(block, hints, block.columns.extent);
 }
 
 /// Too few rows to loop over. It goes along them instead, by stretches whose cache lines last from one to the next.

@@ -19,10 +19,49 @@ namespace tk::kernels::TK_ISA {
   return rows.data == nullptr ? i : common_key_at(rows, i);
 }
 
+/// Asks for the `count` elements of a line that follow those from `first` on. The hardware does not keep up with a
+/// stream that is read in bursts.
+[[gnu::always_inline]] inline void prefetch_next_burst(const std::byte* line, int64_t stride, int64_t first,
+                                                       int64_t count) {
+  for (int64_t n = 0; n < count; n += cache_line / int64_t{sizeof(int64_t)}) prefetch(line, first + count + n, stride);
+}
+
+/// Calls body(n, row_of(rows, first + n)) for each n below `count`.
+template <class Body>
+[[gnu::always_inline]] inline void for_each_row_of(const Keys rows, int64_t first, int64_t count, Body body) {
+  if (rows.data == nullptr) {
+#pragma GCC unroll 4
+    for (int64_t n = 0; n < count; ++n) body(n, first + n);
+    return;
+  }
+  prefetch_next_burst(rows.data, rows.stride, first, count);
+  with_common_index(rows.type, [&]<class Index>(Index) TK_INLINE {
+#pragma GCC unroll 4
+    for (int64_t n = 0; n < count; ++n) body(n, key_at<Index>(rows, first + n));
+  });
+}
+
+/// The offsets of the values that `count` updates read, from number `first` on. Past the last update they are 0.
+[[gnu::noinline]] inline void list_rows(const Segments& segments, int64_t first, int64_t count, int64_t stride,
+                                        int64_t* offsets) {
+  const int64_t real = lesser(count, segments.last_update + 1 - first);
+  for_each_row_of(segments.sources, first, real, [=](int64_t n, int64_t row) { offsets[n] = row * stride; });
+  for (int64_t n = real; n < count; ++n) offsets[n] = 0;
+}
+
+template <class E, class A>
+[[gnu::noinline]] void list_weights(const Segments& segments, int64_t first, int64_t count, const std::byte* weights,
+                                    int64_t stride, A* list) {
+  if (segments.positions.data == nullptr) prefetch_next_burst(weights, stride, first, count);
+  for_each_row_of(segments.positions, first, count,
+                  [=](int64_t n, int64_t row) { list[n] = load_widened<E, A>(weights + row * stride); });
+}
+
 /// How many updates ahead to ask for rows of a size. A segment ends in a branch that cannot be predicted, so the core
-/// never runs far ahead by itself. On Zen 5, 12 KiB on their way were three times as fast as 2 KiB.
+/// never runs far ahead by itself. On Zen 5, 12 KiB on their way were three times as fast as 2 KiB. On Skylake, 4 KiB
+/// were 5% faster than 12.
 constexpr int64_t updates_ahead(int64_t row_bytes) {
-  constexpr int64_t in_flight = 12 << 10;
+  constexpr int64_t in_flight = 8 << 10;
   return row_bytes <= 2 * cache_line ? in_flight / (2 * cache_line) : in_flight / row_bytes + 1;
 }
 
@@ -83,10 +122,18 @@ void reduce_column(std::byte* self, int64_t self_stride, const std::byte* values
 
 /// Reduces the rows of one plane. A row is taken in pieces that fit the registers. So that the pieces of a long
 /// segment do not each make their own pass through memory, it goes a few rows at a time, and rests in a buffer between.
+/// The offsets and weights of those rows are listed first, which leaves the inner loop nothing to ask.
 template <class R>
 class RowReducer {
+  using A = typename R::Accumulator;
+  using E = typename R::Element;
+  static constexpr int lanes = lanes_of<R>;
+
  public:
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the buffer is written before it is read
+  /// Half of the registers. Integers are too rare to earn that much code.
+  static constexpr int widest_piece = lanes * (std::is_floating_point_v<A> && lanes > 1 ? 8 : 1);
+
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the arrays are written before they are read
   RowReducer(const Block& block, const Segments& segments, Rule rule, const Hints& hints)
       : block_(block), segments_(segments), rule_(rule), hints_(hints) {}
 
@@ -100,13 +147,9 @@ class RowReducer {
   }
 
  private:
-  using A = typename R::Accumulator;
-  using E = typename R::Element;
-  static constexpr int lanes = lanes_of<R>;
-  /// Half of the registers. Integers are too rare to earn that much code.
-  static constexpr int widest_piece = lanes * (std::is_floating_point_v<A> && lanes > 1 ? 8 : 1);
   static constexpr int64_t buffered_columns = 2048 / sizeof(A);
   static constexpr int64_t fewest_rows_at_once = 16;
+  static constexpr int64_t most_rows_at_once = 256;
   /// The destination of up to this many segments ahead is asked for.
   static constexpr int64_t segments_ahead = 4;
 
@@ -124,7 +167,6 @@ class RowReducer {
       return block_.data[operand] + (plane * block_.planes.stride[operand] + column * columns.stride[operand]);
     };
     values_ = start(op::values);
-    weights_ = start(op::weights);
     ahead_ = updates_ahead(width * int64_t{sizeof(E)});
     self_ = start(op::target);
     const bool contiguous = columns.stride[op::target] == sizeof(E) && columns.stride[op::values] == sizeof(E) &&
@@ -132,7 +174,8 @@ class RowReducer {
     const bool one_piece = width == 1 || (contiguous && width <= widest_piece && (width & (width - 1)) == 0);
     const int64_t* const bounds = segments_.bounds;
     const int64_t last = bounds[segments_.count];
-    const int64_t rows_at_once = one_piece ? last : ahead_ < fewest_rows_at_once ? fewest_rows_at_once : ahead_;
+    const int64_t rows_at_once =
+        one_piece ? most_rows_at_once : (ahead_ < fewest_rows_at_once ? fewest_rows_at_once : ahead_);
 
     for (Part part{0, bounds[0], 0}; part.begin < last; part.begin = part.end) {
       // A part ends with a segment, unless that is too long.
@@ -140,6 +183,9 @@ class RowReducer {
       int64_t next = part.end == last ? segments_.count : part.segment;
       while (next < segments_.count && bounds[next + 1] <= part.end) ++next;
       if (next != part.segment) part.end = bounds[next];
+      list_rows(segments_, part.begin, part.end - part.begin + (hints_.prefetch_values ? ahead_ : 0),
+                block_.updates.stride[op::values], offsets_);
+      weigh(part, start(op::weights));
       if (lanes > 1 && contiguous) {
         const int64_t whole = width / widest_piece * widest_piece;
         if (whole != 0) reduce_pieces<widest_piece>(part, 0, whole);
@@ -147,9 +193,21 @@ class RowReducer {
           this->template reduce_pieces<piece()>(part, at, at + piece());
         });
       } else {
-        for (int64_t c = 0; c < width; ++c) reduce_pieces<1>(part, c, c + 1);
+        for (int64_t c = 0; c < width; ++c) {
+          if (c != 0 && columns.stride[op::weights] != 0)
+            weigh(part, start(op::weights) + c * columns.stride[op::weights]);
+          reduce_pieces<1>(part, c, c + 1);
+        }
       }
       part.segment = next;
+    }
+  }
+
+  void weigh([[maybe_unused]] Part part, [[maybe_unused]] const std::byte* weights) {
+    if constexpr (R::takes_weights) {
+      if (weights == nullptr) return;
+      list_weights<E>(segments_, part.begin, part.end - part.begin, weights, block_.updates.stride[op::weights],
+                      weights_);
     }
   }
 
@@ -167,10 +225,9 @@ class RowReducer {
     const int64_t ahead = ahead_;
     std::byte* const selves = self_ + begin * block_.columns.stride[op::target];
     const std::byte* const first_values = values_ + begin * block_.columns.stride[op::values];
-    const std::byte* const weights = weights_ + begin * block_.columns.stride[op::weights];
+    const bool weighted = R::takes_weights && block_.data[op::weights] != nullptr;
     const int64_t self_stride = block_.destinations.stride[op::target];
-    const int64_t value_stride = block_.updates.stride[op::values];
-    const int64_t weight_stride = block_.updates.stride[op::weights];
+    const bool straddles = rows_straddle<prefetched>(first_values, block_.updates.stride[op::values]);
     const int64_t columns = piece == widest_piece && piece > 1 ? end - begin : piece;
 
     V accumulators[vectors];
@@ -183,7 +240,8 @@ class RowReducer {
       const int64_t last = segments.bounds[s + 1];
       to = lesser(last, part.end);
       for (int64_t c = 0; c < columns; c += piece) {
-        const std::byte* const values = first_values + c * int64_t{sizeof(E)};
+        const std::byte* values = first_values;
+        advance(values, c * int64_t{sizeof(E)});
         const auto self_of = [&](int64_t segment) {
           return selves + (segments.keys[segment] * self_stride + c * int64_t{sizeof(E)});
         };
@@ -199,24 +257,22 @@ class RowReducer {
           for_each_vector([&](V& sum, int /*v*/) { sum = V(R::identity); });
         }
 
-        // Calls body(the update's number, its values, the later update whose values have been asked for).
+        // Calls body(the update's place in the lists, its values).
         const auto for_each_update = [&](auto body) TK_INLINE {
-          for (int64_t i = from; i < to; ++i) {
-            const int64_t later = lesser(i + ahead, segments.last_update);
-            if (hints.prefetch_values)
-              prefetch_row<prefetched>(values + row_of(segments.sources, later) * value_stride);
-            body(i, values + row_of(segments.sources, i) * value_stride, later);
+          for (int64_t n = from - part.begin; n < to - part.begin; ++n) {
+            if (hints.prefetch_values) [[likely]] {
+              prefetch_row<prefetched>(values + offsets_[n + ahead], straddles);
+            }
+            body(n, values + offsets_[n]);
           }
         };
-        if (!R::takes_weights || weights == nullptr) {
-          for_each_update([&](int64_t /*i*/, const std::byte* row, int64_t /*later*/) {
+        if (!weighted) {
+          for_each_update([&](int64_t /*n*/, const std::byte* row) {
             for_each_vector([&](V& sum, int v) { sum = R::combine(sum, load_widened<E, A, each>(row + v * step)); });
           });
         } else if constexpr (R::takes_weights) {
-          for_each_update([&](int64_t i, const std::byte* row, int64_t later) {
-            if (segments.positions.data != nullptr)
-              prefetch(weights, common_key_at(segments.positions, later), weight_stride);
-            const V weight(load_widened<E, A>(weights + row_of(segments.positions, i) * weight_stride));
+          for_each_update([&](int64_t n, const std::byte* row) {
+            const V weight(weights_[n]);
             for_each_vector(
                 [&](V& sum, int v) { sum = R::combine(sum, weight * load_widened<E, A, each>(row + v * step)); });
           });
@@ -238,8 +294,9 @@ class RowReducer {
   const Hints hints_;
   std::byte* self_ = nullptr;
   const std::byte* values_ = nullptr;
-  const std::byte* weights_ = nullptr;
   int64_t ahead_ = 0;
+  int64_t offsets_[most_rows_at_once + updates_ahead(1)];
+  A weights_[R::takes_weights ? most_rows_at_once : 1];
   std::byte buffer_[buffered_columns * sizeof(A)];
 };
 

@@ -30,12 +30,13 @@ struct Kernel {
   bool overwrites = false;   ///< the old value never counts
   bool gathers = false;      ///< it reads the target and writes the values
   bool has_arg = false;      ///< `arg` must start at -1
+  int widest_piece = 1;      ///< the most columns that `reduce_segments` keeps in registers at once
 
   /// Applies single elements, and counts them if the block has counts. The index is int32 or int64, unless the kernel
   /// has an arg. Returns false if a key was out of range.
-  bool (*update_elements)(const Block& block, const LoopOrder& order, Rule rule, bool prefetch) = nullptr;
+  bool (*update_elements)(const Block& block, const LoopOrder& order, Rule rule, const Hints& hints) = nullptr;
   /// The same for rows of up to `longest_narrow_row` bytes, contiguous or of one element.
-  bool (*update_narrow_rows)(const Block& block, bool prefetch) = nullptr;
+  bool (*update_narrow_rows)(const Block& block, const Hints& hints) = nullptr;
   void (*update_rows)(const Rows& rows) = nullptr;
 
   /// These two go through planes, destinations and columns. The target is the accumulators, and `self` stands in the

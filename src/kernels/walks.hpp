@@ -41,7 +41,7 @@ template <class Body>
 /// Calls body(target, values) for each update of a block whose rows have one int32 or int64 key each, and counts it
 /// if there are counts. Returns false if a key was out of range.
 template <bool may_count, class Body>
-[[gnu::always_inline]] inline bool for_each_keyed_row(const Block& block, int64_t target_bytes, bool prefetching,
+[[gnu::always_inline]] inline bool for_each_keyed_row(const Block& block, int64_t target_bytes, const Hints& hints,
                                                       Body body) {
   assert(is_common(block.index_type) && block.updates.extent > 0 && target_bytes <= longest_narrow_row);
   const bool wide = block.index_type == IndexType::int64;
@@ -52,7 +52,9 @@ template <bool may_count, class Body>
   const int64_t target_per_key = block.destinations.stride[op::target];
   const int64_t count_per_key = block.destinations.stride[op::counts];
   constexpr int64_t group = 8;
-  const int64_t unfetched = prefetching ? elements_ahead + group : block.updates.extent;
+  const int64_t spacing = prefetch_spacing(hints);
+  const int64_t ahead = elements_ahead * spacing;
+  const int64_t unfetched = hints.prefetch_target ? ahead + group : block.updates.extent;
   const int64_t wrap = block.wrap;
   bool clean = true;
   for (int64_t plane = 0; plane < block.planes.extent; ++plane) {
@@ -61,12 +63,15 @@ template <bool may_count, class Body>
     std::byte* const counts = may_count ? start(op::counts) : nullptr;
     const std::byte* keys = start(op::index);
     std::byte* value = start(op::values);
+    // Each key is loaded before the row ahead of it is stored, for the reason that `key_group` gives.
+    const std::byte* const last_key = keys + (block.updates.extent - 1) * key_step;
+    int64_t next = key_of(keys);
     for (int64_t left = block.updates.extent; left > 0;) {
       int64_t now = left;
       if (left > unfetched) {
         now = group;
         prefetch(keys, stream_ahead, key_step);
-        for (int64_t i = elements_ahead; i < elements_ahead + group; ++i) {
+        for (int64_t i = ahead; i < ahead + group; i += spacing) {
           const int64_t later = wrapped(key_of(keys + i * key_step), wrap);
           prefetch(target, later, target_per_key);
           if (target_bytes > cache_line / 4) prefetch(target + (target_bytes - 1), later, target_per_key);
@@ -76,13 +81,17 @@ template <bool may_count, class Body>
       }
       left -= now;
       do {
-        if (const int64_t key = wrapped(key_of(keys), wrap); in_range(key, size)) [[likely]] {
+        const int64_t key = wrapped(next, wrap);
+        if (keys != last_key) [[likely]] {
+          advance(keys, key_step);
+          next = key_of(keys);
+        }
+        if (in_range(key, size)) [[likely]] {
           body(target + key * target_per_key, value);
           if (counts != nullptr) store(counts + key * count_per_key, load<Count>(counts + key * count_per_key) + 1);
         } else {
           clean = false;
         }
-        advance(keys, key_step);
         advance(value, value_step);
       } while (--now != 0);
     }

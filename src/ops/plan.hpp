@@ -57,20 +57,6 @@ inline int64_t most_plan_bytes(int64_t bytes) { return plan_header_bytes + bytes
 
 inline std::byte* arrays_of(detail::PlanState& plan) { return reinterpret_cast<std::byte*>(&plan) + plan_header_bytes; }
 
-/// Calls visit(i, key) for `count` keys. Contiguous ones have a loop of their own, which the compiler can vectorise.
-template <class Visit>
-void visit_keys(const kernels::Keys keys, int64_t count, Visit visit) {
-  kernels::with_any_index(keys.type, [&]<class Index>(Index) {
-    if constexpr (std::is_integral_v<Index>) {
-      if (keys.stride == sizeof(Index)) {
-        for (int64_t i = 0; i < count; ++i) visit(i, kernels::load_key<Index>(keys.data + i * int64_t{sizeof(Index)}));
-        return;
-      }
-    }
-    for (int64_t i = 0; i < count; ++i) visit(i, kernels::key_at<Index>(keys, i));
-  });
-}
-
 /// Gives one more than the highest source.
 bool check_sources(const Checks& check, const Tensor& sources, int64_t& slices);
 

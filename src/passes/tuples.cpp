@@ -7,16 +7,17 @@ namespace tk::passes {
 namespace {
 
 /// Adds one coordinate to `count` keys, without a branch. Returns false if it is out of range for any of them.
-template <class Index, class Key>
+template <class Key>
 bool add_coordinate(const Keys line, int64_t weight, int64_t count, Key* keys) {
   using Bits = std::make_unsigned_t<Key>;  // a coordinate that is out of range may overflow
-  int64_t inside = 0;
-  for (int64_t i = 0; i < count; ++i) {
-    const auto value = static_cast<std::uint64_t>(kernels::wrapped(kernels::key_at<Index>(line, i), line.wrap));
-    inside += int64_t{value < static_cast<std::uint64_t>(line.size)};
+  const auto highest = static_cast<std::uint64_t>(line.size - 1);
+  std::uint64_t outside = 0;  // in its sign bit, as SSE2 cannot compare 64-bit lanes
+  visit_keys(line, count, [&](int64_t i, int64_t coordinate) {
+    const auto value = static_cast<std::uint64_t>(kernels::wrapped(coordinate, line.wrap));
+    outside |= value | (highest - value);
     keys[i] = static_cast<Key>(static_cast<Bits>(keys[i]) + static_cast<Bits>(value) * static_cast<Bits>(weight));
-  }
-  return inside == count;
+  });
+  return static_cast<int64_t>(outside) >= 0;
 }
 
 }  // namespace
@@ -63,11 +64,8 @@ bool Tuples::linearize(Range part, Key* keys) const {
       Key* const chunk = keys + (first - part.begin);
       std::fill_n(chunk, count, static_cast<Key>(origin_));
       bool in_range = true;
-      for (const Coordinate& coordinate : coordinates_) {
-        in_range &= kernels::with_exact_index(coordinate.first.type, [&]<class Index>(Index) {
-          return add_coordinate<Index>(line_from(first, coordinate), coordinate.weight, count, chunk);
-        });
-      }
+      for (const Coordinate& coordinate : coordinates_)
+        in_range &= add_coordinate(line_from(first, coordinate), coordinate.weight, count, chunk);
       if (in_range) continue;
       all_in_range = false;
       for (const Coordinate& coordinate : coordinates_) {

@@ -128,7 +128,8 @@ class RowList {
   [[gnu::noinline]] void flush() {
     const kernels::Hints& hints = options_.hints;
     const Axis& columns = block_.columns;
-    kernels::Rows rows{{block_.data[op::target], targets_, columns.stride[op::target], hints.prefetch_target},
+    const bool prefetch_target = hints.prefetch_target && !hints.local_keys;
+    kernels::Rows rows{{block_.data[op::target], targets_, columns.stride[op::target], prefetch_target},
                        {block_.data[op::values], values_, columns.stride[op::values], hints.prefetch_values},
                        std::exchange(size_, 0),
                        has_rows_ ? columns.extent : 1,
@@ -188,17 +189,17 @@ class RowList {
 
 bool apply_at_once(const Kernel& kernel, const Block& block, const UpdateOptions& options) {
   if (lists_rows(kernel, block) || options.only_keys || options.resets) return apply_listed(kernel, block, options);
-  const bool prefetch = options.hints.prefetch_target;
+  const kernels::Hints& hints = options.hints;
   if (kernel.has_arg || block.columns.stride[op::index] != 0)
-    return kernel.update_elements(block, order_of(block), options.rule, prefetch);
+    return kernel.update_elements(block, order_of(block), options.rule, hints);
 
   if (block.columns.extent == 1) {
     // Of the loops over elements, only those for contiguous keys and destinations look ahead.
     const bool strided =
         (block.index_type == kernels::IndexType::int64 && block.updates.stride[op::index] != sizeof(int64_t)) ||
         block.destinations.stride[op::target] != kernel.accumulator_bytes;
-    if (!prefetch || !strided || block.updates.extent < rows_per_list)
-      return kernel.update_elements(block, order_of(block), options.rule, prefetch);
+    if (!hints.prefetch_target || !strided || block.updates.extent < rows_per_list)
+      return kernel.update_elements(block, order_of(block), options.rule, hints);
   } else if (block.columns.stride[op::values] == 0) {
     // One element for all updates becomes one row for all.
     std::byte row[kernels::longest_narrow_row];
@@ -206,9 +207,9 @@ bool apply_at_once(const Kernel& kernel, const Block& block, const UpdateOptions
         row, kernel.element_bytes, block.data[op::values], 0, block.columns.extent);
     Block rows = block;
     rows.data[op::values] = row;
-    return kernel.update_narrow_rows(rows, prefetch);
+    return kernel.update_narrow_rows(rows, hints);
   }
-  return kernel.update_narrow_rows(block, prefetch);
+  return kernel.update_narrow_rows(block, hints);
 }
 
 [[gnu::noinline]] bool apply_to_warm_planes(const Kernel& kernel, const Block& block, const UpdateOptions& options) {

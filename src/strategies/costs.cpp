@@ -1,10 +1,10 @@
 #include "strategies/costs.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdlib>
 
-#include "passes/groups.hpp"
 #include "passes/updates.hpp"
 
 namespace tk::strategies {
@@ -168,8 +168,12 @@ double Request::updates(const Access& access) const {
 double Request::contention(const Access& access, double writes) const {
   const bool shares_rows = access.tasks > 1 && access.ranges == 1 && access.tile.columns < problem.width() &&
                            std::abs(problem.block.columns.stride[op::target]) < cache_line;
+  if (!shares_rows) return 0;
+  // Where each column has its own keys, a line is contended only if it happens to be in the other core's cache.
+  if (!problem.has_rows())
+    return writes * costs.contended_line * (1 - missed(target_bytes / planes, real(machine.core_cache)));
   const double far = missed(target_bytes / planes, real(machine.shared_cache) * costs.usable_shared_cache);
-  return shares_rows ? writes * (costs.contended_line * (1 - far) + costs.far_contended_line * far) : 0;
+  return writes * (costs.contended_line * (1 - far) + costs.far_contended_line * far);
 }
 
 double Request::dense(const Access& access, double bytes) const {
@@ -212,16 +216,14 @@ double Request::sort() const {
   return costs.sort + count * (costs.sorted_key + costs.sorted_far_key * missed(entries, real(machine.core_cache)));
 }
 
-double Request::segments(TileShape tile, int64_t tasks, bool permuted) const {
+double Request::segments(TileShape tile, int64_t tasks, Grouping grouping) const {
   const kernels::Kernel& kernel = *problem.kernel;
+  const bool permuted = grouping.permuted;
   const double columns = real(tile.columns);
   const double lines = planes * real(divide_up(problem.width(), tile.columns));
   const double reads = kernel.overwrites ? named : count;
-  const bool has_ends = problem.groups != nullptr && problem.groups->ends.data != nullptr;
 
-  double work = lines / real(tile.planes) *
-                    (costs.tile + (has_ends ? named : count) * costs.run_key * (problem.has_constant ? 0 : 1)) +
-                lines * costs.segment_line;
+  double work = lines / real(tile.planes) * (costs.tile + grouping.keys * costs.run_key) + lines * costs.segment_line;
   if (kernel.overwrites) {
     work += lines * named *
             (costs.moved_segment +
@@ -231,8 +233,10 @@ double Request::segments(TileShape tile, int64_t tasks, bool permuted) const {
   } else {
     // A row is reduced in pieces that fit the registers, or else column by column.
     const double row_bytes = columns * kernel.accumulator_bytes;
-    const double pieces = has_vector_rows(problem) ? 1 + row_bytes / costs.piece_bytes : columns;
-    work += lines * named * (costs.segment + (pieces - 1) * costs.segment_piece);
+    const int64_t widest = has_vector_rows(problem) ? kernel.widest_piece : 1;
+    const double tails = std::popcount(static_cast<std::uint64_t>(tile.columns % widest));
+    const double pieces = real(tile.columns / widest) + tails;
+    work += lines * (tails * costs.segment_line + named * (costs.segment + (pieces - 1) * costs.segment_piece));
     work += lines * count *
             (pieces * costs.segment_update + row_bytes * costs.segment_byte +
              (kernel.has_arg ? columns * costs.arg_element : 0));
@@ -268,9 +272,10 @@ kernels::Hints Request::hints(const Access& access) const {
                                         : touched_bytes;
   const bool wide_rows = has_vector_rows(problem) && problem.row_bytes() >= 2 * cache_line;
   const double written = kernel.gathers ? value_bytes : touched_bytes;
-  return {.prefetch_target = !facts.local && footprint > real(machine.core_cache) &&
+  return {.prefetch_target = !facts.sorted && footprint > real(machine.core_cache) * costs.usable_core_cache &&
                              size * width * element_bytes > real(machine.first_cache) / 8,
           .prefetch_values = access.filtered && wide_rows && value_bytes > real(machine.core_cache),
+          .local_keys = facts.local,
           .warm_target = warm,
           .stream = kernel.overwrites && wide_rows && !access.aside && (kernel.gathers || !warm) &&
                     written + (problem.has_constant ? 0 : written) > real(machine.shared_cache)};

@@ -31,7 +31,7 @@ struct Costs {
   double cold_miss = 1;               ///< a row of the target that is first met out of order, and in no cache
   double further_line = 1.6;          ///< the share of that which each further line of a row costs
   double unread_miss = 1.1;           ///< what it is multiplied by for a move or a gather
-  double unfetched_miss = 1.7;        ///< and for a key per element, which is not looked ahead for
+  double unfetched_miss = 1.7;        ///< and for a key per element
   double first_read = 0.8;            ///< and for the first line of a row of the values, which segments read at random
   double further_read = 0.2;          ///< and for each further one
   double local_miss = 0.058;          ///< the share of it which is left where keys are local
@@ -66,10 +66,9 @@ struct Costs {
   double sorted_far_key = 1.1;  ///< more where the keys outgrow the core's cache
   double sort = 93;             ///< one sort, however short
   double run_key = 0.35;        ///< finding where runs end
-  double segment_line = 4.8;    ///< entering the kernel for one plane
+  double segment_line = 4.8;    ///< entering the kernel for one plane and one size of piece
   double segment = 5.1;         ///< mostly the branch at its end
   double segment_piece = 4.6;   ///< more for each further piece of its row
-  double piece_bytes = 230;     ///< about the size of such a piece
   double segment_update = 0.49;
   double segment_byte = 0.0096;
   double moved_segment = 0.12;
@@ -100,6 +99,12 @@ struct Access {
   bool partitioned = false;  ///< the destinations come in order, or by ranges that fit the cache
 };
 
+/// How the updates of a line come in groups.
+struct Grouping {
+  double keys = 0;        ///< so many are read to find the groups
+  bool permuted = false;  ///< the values are read out of order
+};
+
 /// A problem with all that the planner knows of it, and the formulas for its steps. Each gives the work of one thread.
 struct Request {
   Request(const Problem& asked, IndexFacts known, const Machine& sizes, const Costs& constants, int64_t available);
@@ -118,7 +123,7 @@ struct Request {
   /// One pass over them that leaves `self` alone.
   [[nodiscard]] double dense(const Access& access, double bytes) const;
   [[nodiscard]] double sort() const;
-  [[nodiscard]] double segments(TileShape tile, int64_t tasks, bool permuted) const;
+  [[nodiscard]] double segments(TileShape tile, int64_t tasks, Grouping grouping) const;
   [[nodiscard]] double scratch(int64_t bytes) const;
   /// Per byte that is read in order, where a task goes through `footprint` bytes of the `tasks` times as many.
   [[nodiscard]] double stream(double footprint, int64_t tasks) const;

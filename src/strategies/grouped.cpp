@@ -16,7 +16,7 @@ namespace {
 constexpr int64_t groups_per_task = 4;
 
 /// Tasks share out the groups, and the columns only for want of groups.
-Decision propose_segments(const Request& request, const Problem& part, int64_t tasks, bool permuted) {
+Decision propose_segments(const Request& request, const Problem& part, int64_t tasks, Grouping grouping) {
   const Block& block = part.block;
   const auto groups = static_cast<int64_t>(std::min(request.named * static_cast<double>(part.planes()), 1e9)) + 1;
   TileShape tile{block.planes.extent, part.width()};
@@ -26,10 +26,10 @@ Decision propose_segments(const Request& request, const Problem& part, int64_t t
     const int64_t granule = cache_line / part.element_bytes();
     tile = {1, std::min(round_up(divide_up(part.width(), tasks), granule), part.width())};
   }
-  const double work = request.segments(tile, tasks, permuted) * static_cast<double>(part.planes()) / request.planes;
+  const double work = request.segments(tile, tasks, grouping) * static_cast<double>(part.planes()) / request.planes;
   return {.tasks = tasks,
           .tile = tile,
-          .hints = request.segment_hints(permuted),
+          .hints = request.segment_hints(grouping.permuted),
           .cost = request.spread(work, tasks, groups * divide_up(part.width(), tile.columns))};
 }
 
@@ -74,7 +74,7 @@ namespace by_order {
 bool supports(const Problem& /*problem*/, IndexFacts facts) { return facts.sorted; }
 
 Decision propose(const Request& request, int64_t tasks) {
-  Decision decision = propose_segments(request, request.problem, tasks, false);
+  Decision decision = propose_segments(request, request.problem, tasks, {request.count});
   decision.check = Check::with_order;
   decision.cost = decision.cost + request.spread(request.index_bytes * request.stream(request.working_set, 1), 1) *
                                       (1 / static_cast<double>(tasks));
@@ -94,7 +94,8 @@ namespace by_plan {
 bool supports(const Problem& problem, IndexFacts /*facts*/) { return problem.groups != nullptr; }
 
 Decision propose(const Request& request, int64_t tasks) {
-  return propose_segments(request, request.problem, tasks, request.problem.groups->sources.data != nullptr);
+  return propose_segments(request, request.problem, tasks,
+                          {request.named, request.problem.groups->sources.data != nullptr});
 }
 
 bool run(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* /*scratch*/) {
@@ -112,7 +113,7 @@ bool supports(const Problem& problem, IndexFacts /*facts*/) { return problem.goe
 
 Decision propose(const Request& request, int64_t tasks) {
   const Lines lines(request.problem);
-  Decision decision = propose_segments(request, lines.first, tasks, true);
+  Decision decision = propose_segments(request, lines.first, tasks, {request.count, true});
   decision.check = lines.check();
   decision.scratch_bytes = Sorter(lines.first.count(), lines.first.size(), tasks, request.machine).memory_bytes();
   constexpr double passes = 3;
@@ -144,8 +145,14 @@ Decision propose(const Request& request, int64_t tasks) {
   const int64_t lines = Tiling(problem, tile).count();
   tasks = std::min(tasks, lines);
   const int64_t scratch = product(Sorter(problem.count(), problem.size(), 1, request.machine).memory_bytes(), tasks);
-  const double work =
-      request.sort() * static_cast<double>(lines) + request.segments(tile, tasks, true) + request.scratch(scratch);
+  double work = request.sort() * static_cast<double>(lines) + request.segments(tile, tasks, {request.count, true}) +
+                request.scratch(scratch);
+  // Going down one column, each key and each destination is in a cache line of its own.
+  if (!problem.has_rows()) {
+    work += static_cast<double>(lines) * request.costs.unfetched_miss *
+            (request.count * request.miss(request.index_bytes / request.planes) +
+             request.named * request.miss(request.target_bytes / request.planes));
+  }
   return {.tasks = tasks,
           .tile = tile,
           .hints = request.segment_hints(true),
@@ -182,7 +189,8 @@ bool supports(const Problem& problem, IndexFacts /*facts*/) {
 
 Decision propose(const Request& request, int64_t tasks) {
   const Lines lines(request.problem);
-  Decision decision = propose_segments(request, lines.first, tasks, !request.problem.has_constant);
+  const Grouping grouping = request.problem.has_constant ? Grouping{} : Grouping{request.named, true};
+  Decision decision = propose_segments(request, lines.first, tasks, grouping);
   decision.check = lines.check();
   decision.scratch_bytes = product(2 * lines.first.size(), sizeof(Word));
   const double note = request.costs.winner_key + request.miss(request.size * sizeof(Word));
@@ -212,7 +220,7 @@ bool run(const Problem& problem, const Decision& decision, const Threads& thread
     const auto line = [](const Word* words) {
       return Keys{reinterpret_cast<const std::byte*>(words), sizeof(Word), kernels::IndexType::int32};
     };
-    groups = {.updates = count, .keys = line(named), .sources = line(last)};
+    groups = {.updates = count, .keys = line(named), .sources = line(last), .distinct = true};
     return clean;
   });
 }

@@ -14,11 +14,11 @@ bool supports(const Problem& problem, IndexFacts facts) {
 }
 
 Decision propose(const Request& request, int64_t tasks) {
-  if (request.problem.has_constant) return no_proposal;  // `presorted` writes it without even finding the runs
   const Access copied{.tasks = 1, .aside = true};
   const int64_t scratch = product(request.problem.size(), request.problem.element_bytes());
   const double copies = 2 * (request.dense(copied, static_cast<double>(scratch)) + request.pass_over_self(copied));
-  const double work = request.segments({}, tasks, false) + request.index_bytes * request.stream(request.working_set, 1);
+  const double work =
+      request.segments({}, tasks, {request.count}) + request.index_bytes * request.stream(request.working_set, 1);
   return {.tasks = tasks,
           .check = Check::on_trial,
           .scratch_bytes = scratch,
