@@ -64,7 +64,8 @@ Timed measure(const Problem& problem, int threads) {
                               last = decision;
                               if (!call.ways.empty()) return;
                               call.problem = request.problem;
-                              call.facts = {false, request.facts.sorted, request.facts.local};
+                              call.facts = request.facts;
+                              call.facts.checked = false;
                               call.threads = request.threads;
                             },
                         .context = &seen};

@@ -80,7 +80,9 @@ if(TK_ENABLE_AVX2 AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(unaligned_spills $<$<AND:$<PLATFORM_ID:Windows>,$<CXX_COMPILER_ID:GNU>>:-Wa,-muse-unaligned-vector-move>)
   # Skylake and its heirs decode a jump that meets a 32-byte boundary anew each time. That cost the 1-D loops a third.
   set(aligned_jumps $<$<CXX_COMPILER_ID:GNU>:-Wa$<COMMA>>-mbranches-within-32B-boundaries)
-  set(shared_flags -mbmi2 -mf16c ${unaligned_spills} ${aligned_jumps})
+  # Allocating registers loop by loop, GCC spills a pointer of the 1-D loops for int32 keys, which took up to 1.6x as long.
+  set(one_allocation $<$<CXX_COMPILER_ID:GNU>:-fira-region=one>)
+  set(shared_flags -mbmi2 -mf16c ${unaligned_spills} ${aligned_jumps} ${one_allocation})
   tk_add_kernels(avx2 -mavx2 ${shared_flags})
   if(TK_ENABLE_AVX512)
     tk_add_kernels(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw ${shared_flags})

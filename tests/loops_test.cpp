@@ -65,6 +65,26 @@ TEST_CASE("looking ahead for keys to prefetch stops at the end of the index") {
   }
 }
 
+TEST_CASE("so it does for rows, for a key per column, and for local keys, which look further") {
+  int local = 0;
+  for (std::int64_t count = 1200; count < 1208; ++count) {
+    for (const Form form : {Form::broadcast, Form::elementwise}) {
+      for (const std::int64_t width : {1, 3}) {
+        for (const Pattern pattern : {Pattern::uniform, Pattern::nearly_sorted}) {
+          Watched watched;
+          const Tuning tuning = watched.through({.machine = {64, 64, 64, 2048}, .strategy = &direct, .tasks = 1});
+          const Call call = make_call({.shape = {5000, width}, .count = count, .pattern = pattern, .form = form});
+          // Runs of neighbours, with jumps between them that no hardware would follow.
+          if (pattern != Pattern::uniform) set_keys(call, [](std::int64_t i) { return i / 8 * 997 % 4992 + i % 8; });
+          REQUIRE(faults_beside_guard_pages(call, &tuning) == "");
+          local += int{watched.decision.hints.prefetch_target && watched.decision.hints.local_keys};
+        }
+      }
+    }
+  }
+  CHECK(local >= 16);
+}
+
 TEST_CASE("lists of rows that are nearly full, full, and one over") {
   // A task that filters keys hands its list over at three quarters.
   for (const std::int64_t edge : {rows_per_list * 3 / 4, rows_per_list, 2 * rows_per_list}) {
@@ -135,6 +155,7 @@ TEST_CASE("after a stray key the careful loop hands back to the fast one, howeve
       for (const std::int64_t width : {1, 2}) {
         const std::int64_t before = 4 + left % 3;
         const Call call = make_call({.shape = {7, width}, .count = before + left, .policy = policy});
+        // Once it has met a negative key, the fast loop wraps the later ones itself.
         set_keys(call, [&](std::int64_t i) { return i == before || i == before + left - 2 ? -3 : i * 3 % 7; });
         const Trial trial(call);
         for (const Strategy* strategy : {&direct, &staged, &partitioned, &sorted})
@@ -171,6 +192,23 @@ TEST_CASE("segments of rows are reduced in pieces, and rest between their parts"
                                    .include_self = random.one_in(2)});
       set_keys(call, [](std::int64_t i) { return int{i >= 1} + int{i >= 16} + int{i >= 32} + int{i >= 49}; });
       REQUIRE(faults_of_strategy(Trial(call), presorted, 1) == "");
+    }
+  }
+}
+
+TEST_CASE("each part of a long group gets its own sources and weights") {
+  for (const std::int64_t count : {255, 256, 257, 513}) {
+    for (const std::int64_t width : {1, 8, 9}) {
+      for (const bool from_offsets : {false, true}) {
+        const Trial trial(make_call({.op = Op::plan_aggregate,
+                                     .shape = {2, width},
+                                     .count = count,
+                                     .pattern = Pattern::single,
+                                     .with_sources = true,
+                                     .from_offsets = from_offsets,
+                                     .with_weights = true}));
+        REQUIRE(faults_of_strategy(trial, planned, 1, {64, 64, 64, 2048}) == "");
+      }
     }
   }
 }

@@ -1,9 +1,11 @@
 // The planner reads no tensor, so it can be asked about problems that would be too dear to run.
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <limits>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "dispatch/dispatch.hpp"
 #include "passes/groups.hpp"
@@ -97,6 +99,25 @@ TEST_CASE("a plan with weights, or one that writes every destination, goes by it
   SECTION("weights") { problem.block.data[op::weights] = &operand; }
   SECTION("a value for empty groups") { problem.empty_value = &operand; }
   CHECK(supporters(problem) == Names{"planned"});
+}
+
+TEST_CASE("a sample tells sorted, gradual, local and scattered keys apart") {
+  constexpr std::int64_t count = 1 << 16;
+  constexpr std::int64_t size = 1 << 22;
+  const auto facts_of = [](auto key_of) {
+    std::vector<std::int64_t> keys(count);
+    for (std::int64_t i = 0; std::int64_t & key : keys) key = key_of(i++);
+    Problem problem = rows_problem(reducer(f32, Reduce::sum), count, size);
+    problem.block.data[op::index] = reinterpret_cast<std::byte*>(keys.data());
+    const IndexFacts facts = sample_index(problem, typical_machine);
+    return std::array{facts.sorted, facts.gradual, facts.local};
+  };
+  Random random(1);
+  CHECK(facts_of([](std::int64_t i) { return i / 3; }) == std::array{true, true, true});
+  CHECK(facts_of([](std::int64_t i) { return count - i; }) == std::array{false, true, true});
+  CHECK(facts_of([](std::int64_t i) { return i / 8 * 99'991 % size; }) == std::array{false, false, true});
+  CHECK(facts_of([&](std::int64_t) { return random.below(20) * 99'991; }) == std::array{false, false, true});
+  CHECK(facts_of([&](std::int64_t) { return random.below(size); }) == std::array{false, false, false});
 }
 
 TEST_CASE("problems of any size get a sound decision", "[random]") {

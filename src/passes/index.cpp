@@ -50,7 +50,8 @@ constexpr int64_t destinations_per_burst = 64;
 
 /// Reads short bursts of keys. One counts as a hit if it is near the one before, or names a destination seen earlier,
 /// which shows only in a sample that is large beside the number of hot keys.
-bool seems_local(const Problem& problem) {
+void guess_locality(const Problem& problem, IndexFacts& facts) {
+  constexpr std::uint64_t lines_per_jump = 8;
   constexpr int64_t keys_per_burst = 4096;  // so that looking costs under 1% of the call
   constexpr int64_t most_bursts = 128;
   constexpr int hash_bits = 15;
@@ -60,18 +61,22 @@ bool seems_local(const Problem& problem) {
   const auto near = static_cast<std::uint64_t>(std::max<int64_t>(cache_line / problem.row_bytes(), 1));
   std::bitset<1 << hash_bits> seen;
   int64_t hits = 0;
+  bool jumps = false;
   for (int64_t number = 0; number < bursts; ++number) {
     const int64_t first = (problem.count() - burst - 1) / bursts * number;
     auto previous = static_cast<std::uint64_t>(key_at(keys, first));
     for (int64_t i = 1; i <= burst; ++i) {
       const auto key = static_cast<std::uint64_t>(key_at(keys, first + i));
       const auto hash = static_cast<std::size_t>(key * 0x9e3779b97f4a7c15 >> (64 - hash_bits));
-      hits += int64_t{key - previous + near <= 2 * near || seen[hash]};
+      const auto within = [&](std::uint64_t reach) { return key - previous + reach <= 2 * reach; };
+      hits += int64_t{within(near) || seen[hash]};
+      jumps |= !within(lines_per_jump * near);
       seen[hash] = true;
       previous = key;
     }
   }
-  return 2 * hits > bursts * burst;
+  facts.local = 2 * hits > bursts * burst;
+  facts.gradual = !jumps && problem.has_rows();
 }
 
 }  // namespace
@@ -89,7 +94,9 @@ bool may_seem_local(const Problem& problem, const Machine& machine) {
 
 IndexFacts sample_index(const Problem& problem, const Machine& machine) {
   const bool sorted = may_seem_sorted(problem) && seems_sorted(problem);
-  return {!problem.must_check, sorted, sorted || (may_seem_local(problem, machine) && seems_local(problem))};
+  IndexFacts facts{.checked = !problem.must_check, .sorted = sorted, .local = sorted, .gradual = sorted};
+  if (!sorted && may_seem_local(problem, machine)) guess_locality(problem, facts);
+  return facts;
 }
 
 kernels::Survey survey_index(const Problem& problem, const Threads& threads, bool order) {

@@ -261,19 +261,24 @@ bool Request::gains_by_warming(const Access& access) const {
   return whole_planes && narrow && !facts.local && touched_bytes > 0.7 * target_bytes &&
          updates_per_line < most_updates_per_line && plane_bytes >= page &&
          plane_bytes <= real(machine.shared_cache) / 4 / real(access.tasks) &&
-         working_set > real(planes > 1 ? 4 * machine.core_cache : machine.shared_cache / 2);
+         working_set > real(machine.shared_cache) / 3;
 }
 
 kernels::Hints Request::hints(const Access& access) const {
   const kernels::Kernel& kernel = *problem.kernel;
   const bool warm = gains_by_warming(access);
-  const double footprint = access.aside ? size * real(access.tile.columns) * kernel.accumulator_bytes
-                           : warm       ? touched_bytes / planes
-                                        : touched_bytes;
+  const double plane_bytes =
+      access.aside ? size * real(access.tile.columns) * kernel.accumulator_bytes : touched_bytes / planes;
+  const double footprint = access.aside || warm ? plane_bytes : touched_bytes;
   const bool wide_rows = has_vector_rows(problem) && problem.row_bytes() >= 2 * cache_line;
   const double written = kernel.gathers ? value_bytes : touched_bytes;
-  return {.prefetch_target = !facts.sorted && footprint > real(machine.core_cache) * costs.usable_core_cache &&
-                             size * width * element_bytes > real(machine.first_cache) / 8,
+  // A core overlaps near misses by itself, and there a prefetch for each key costs up to half as much again. The bounds
+  // lie between the best ones of a Zen 5 and of an Emerald Rapids, whose shared cache is slower.
+  const bool far =
+      (footprint > real(machine.shared_cache) / 4 && size * width * element_bytes > real(machine.first_cache)) ||
+      (plane_bytes > real(machine.shared_cache) / 20 && !facts.local);
+  const bool repeats_stores = facts.local && kernel.overwrites && !kernel.gathers;  // which nothing waits for
+  return {.prefetch_target = far && !facts.gradual && !repeats_stores,
           .prefetch_values = access.filtered && wide_rows && value_bytes > real(machine.core_cache),
           .local_keys = facts.local,
           .warm_target = warm,
