@@ -170,8 +170,9 @@ double Request::contention(const Access& access, double writes) const {
                            std::abs(problem.block.columns.stride[op::target]) < cache_line;
   if (!shares_rows) return 0;
   // Where each column has its own keys, a line is contended only if it happens to be in the other core's cache.
-  if (!problem.has_rows())
-    return writes * costs.contended_line * (1 - missed(target_bytes / planes, real(machine.core_cache)));
+  // Measured, that cost falls off much faster than the share which the cache could hold.
+  const double cached = 1 - missed(target_bytes / planes, real(machine.core_cache));
+  if (!problem.has_rows()) return writes * costs.contended_line * cached * cached * cached;
   const double far = missed(target_bytes / planes, real(machine.shared_cache) * costs.usable_shared_cache);
   return writes * (costs.contended_line * (1 - far) + costs.far_contended_line * far);
 }
