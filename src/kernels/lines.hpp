@@ -89,11 +89,10 @@ template <class Index>
   }
 }
 
-/// Asks for the streams of a line, and for the destinations of a later group.
+/// Asks for the destinations of a later group.
 template <class Index>
 [[gnu::always_inline]] inline void prefetch_group(const std::byte* target, int64_t target_step, const std::byte* keys,
                                                   int64_t key_step, int64_t ahead, int64_t wrap) {
-  prefetch(keys, stream_ahead, key_step);
   advance(keys, ahead * key_step);
   if (ahead == elements_ahead && wrap == 0) [[likely]] {
 #pragma GCC unroll 4
@@ -119,7 +118,7 @@ bool update_dense_lines(const Block& block, const LoopOrder& order, LineStart li
   const int64_t unfetched = hints.prefetch_target ? ahead + 2 * key_group : length;
   // Groups pay for wrapping only once a key has needed it. One test tells those that neither wrap nor prefetch.
   int64_t wrap = 0;
-  int64_t plain = unfetched;
+  int64_t plain = hints.prefetch_values ? 0 : unfetched;
   auto [target, keys, value, counts] = line;
   const int64_t key_gap = lines.stride[op::index] - length * key_bytes;
   const int64_t value_gap = lines.stride[op::values] - length * step;
@@ -130,10 +129,9 @@ bool update_dense_lines(const Block& block, const LoopOrder& order, LineStart li
         int64_t key[key_group];
         take_group<Index>(key, keys, key_bytes);
         if (left > plain) [[unlikely]] {
-          if (left > unfetched) {
-            prefetch(value, stream_ahead, step);
-            prefetch_group<Index>(target, each, keys, key_bytes, ahead, wrap);
-          }
+          prefetch(value, stream_ahead, step);
+          prefetch(keys, stream_ahead, key_bytes);
+          if (left > unfetched) prefetch_group<Index>(target, each, keys, key_bytes, ahead, wrap);
           if (wrap != 0) {
 #pragma GCC unroll 4
             for (int64_t& one : key) one = wrapped(one, wrap);
@@ -189,6 +187,11 @@ bool update_strided_lines(const Block& block, const LoopOrder& order, LineStart 
   const bool prefetching = hints.prefetch_target && &lines == &block.updates;
   const int64_t lines_ahead = prefetching ? (elements_ahead - 1) / length + 1 : 0;
   int64_t later = lines_ahead < lines.extent ? lines_ahead * lines.stride[op::index] : 0;
+  // The streams go on in this line if it is long, and else at the same place in a later one.
+  const Axis& onward = length > stream_ahead ? along : lines;
+  const int64_t steps = !hints.prefetch_values ? 0 : length > stream_ahead ? stream_ahead : stream_ahead / length;
+  const int64_t later_keys = steps * onward.stride[op::index];
+  const int64_t later_values = steps * onward.stride[op::values];
   std::byte* target = line.target;
   std::byte* counts = line.counts;
   const std::byte* keys = line.keys;
@@ -206,6 +209,10 @@ bool update_strided_lines(const Block& block, const LoopOrder& order, LineStart 
     int64_t left = length;
     for (; left >= key_group && later == 0; left -= key_group) {
       int64_t key[key_group];
+      if (later_keys != 0) [[unlikely]] {
+        prefetch(keys, later_keys);
+        prefetch(value, later_values);
+      }
       take_group<Index>(key, keys, key_step);
       if (!all_in_range(key, size)) [[unlikely]] {
         advance(keys, -key_group * key_step);

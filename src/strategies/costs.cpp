@@ -279,8 +279,12 @@ kernels::Hints Request::hints(const Access& access) const {
       (footprint > real(machine.shared_cache) / 4 && size * width * element_bytes > real(machine.first_cache)) ||
       (plane_bytes > real(machine.shared_cache) / 20 && !facts.local);
   const bool repeats_stores = facts.local && kernel.overwrites && !kernel.gathers;  // which nothing waits for
+  // Hardware that follows a stream keeps too few lines in flight to hide the latency of memory.
+  const bool far_streams = index_bytes + value_bytes > real(machine.shared_cache) && !kernel.gathers &&
+                           (wide_rows || width == 1 || !problem.has_rows());
   return {.prefetch_target = far && !facts.gradual && !repeats_stores,
-          .prefetch_values = access.filtered && wide_rows && value_bytes > real(machine.core_cache),
+          .prefetch_values = access.filtered ? wide_rows && value_bytes > real(machine.core_cache)
+                                             : far_streams && !access.partitioned,
           .local_keys = facts.local,
           .warm_target = warm,
           .stream = kernel.overwrites && wide_rows && !access.aside && (kernel.gathers || !warm) &&
@@ -291,7 +295,7 @@ kernels::Hints Request::segment_hints(bool permuted) const {
   kernels::Hints hints = this->hints({.partitioned = true});
   // Destinations that come in order and close together are the hardware's to prefetch.
   hints.prefetch_target = touched_bytes > real(machine.core_cache) && (named < size / 2 || has_vector_rows(problem));
-  hints.prefetch_values = permuted && value_bytes > real(machine.core_cache);
+  hints.prefetch_values = value_bytes > real(permuted ? machine.core_cache : machine.shared_cache);
   return hints;
 }
 
