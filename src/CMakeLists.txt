@@ -80,9 +80,15 @@ if(TK_ENABLE_AVX2 AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(unaligned_spills $<$<AND:$<PLATFORM_ID:Windows>,$<CXX_COMPILER_ID:GNU>>:-Wa,-muse-unaligned-vector-move>)
   # Skylake and its heirs decode a jump that meets a 32-byte boundary anew each time. That cost the 1-D loops a third.
   set(aligned_jumps $<$<CXX_COMPILER_ID:GNU>:-Wa$<COMMA>>-mbranches-within-32B-boundaries)
-  # Allocating registers loop by loop, GCC spills a pointer of the 1-D loops for int32 keys, which took up to 1.6x as long.
+  # Allocating registers loop by loop, GCC spills a pointer of the 1-D loops for int32 keys, which cost up to 1.6x.
   set(one_allocation $<$<CXX_COMPILER_ID:GNU>:-fira-region=one>)
-  set(shared_flags -mbmi2 -mf16c ${unaligned_spills} ${aligned_jumps} ${one_allocation})
+  # Padding before the targets of jumps is 2% of the code.
+  set(no_padding $<$<CXX_COMPILER_ID:GNU>:-falign-jumps=1>)
+  target_compile_options(tk PRIVATE ${no_padding})
+  # Here the baseline serves only processors without AVX2, so it is laid out for size.
+  target_compile_options(tk_kernels_baseline PRIVATE ${one_allocation} ${no_padding}
+    "$<$<CXX_COMPILER_ID:GNU>:-falign-loops=1;-falign-functions=1;-freorder-blocks-algorithm=simple>")
+  set(shared_flags -mbmi2 -mf16c ${unaligned_spills} ${aligned_jumps} ${one_allocation} ${no_padding})
   tk_add_kernels(avx2 -mavx2 ${shared_flags})
   if(TK_ENABLE_AVX512)
     tk_add_kernels(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw ${shared_flags})

@@ -19,10 +19,9 @@ struct Combine {
   static constexpr bool counts = true;
   /// Whether an update waits for the one before it with the same key.
   static constexpr bool chains = !requires { R::overwrites; };
-  /// Reductions of 16-bit integers, those with very wide accumulators, and counted moves are too rare to earn a second
-  /// loop.
+  /// Reductions of 16-bit integers, elements of over 8 bytes, and counted moves are too rare to earn a second loop.
   static constexpr bool has_dense_loop(bool counted) {
-    return chains ? target_bytes != 2 && target_bytes <= 8 : !counted;
+    return target_bytes <= 8 && (chains ? target_bytes != 2 : !counted);
   }
   [[gnu::always_inline]] static void apply(std::byte* target, std::byte* value) { combine_into<R>(target, value); }
   /// For `key_group` values with one key. In a register, each need not wait for the store of the one before.
@@ -41,7 +40,7 @@ struct Read {
   static constexpr int64_t target_bytes = sizeof(T);
   static constexpr bool counts = false;
   static constexpr bool chains = false;
-  static constexpr bool has_dense_loop(bool /*counted*/) { return true; }
+  static constexpr bool has_dense_loop(bool /*counted*/) { return target_bytes <= 8; }
   [[gnu::always_inline]] static void apply(std::byte* target, std::byte* value) { store(value, load<T>(target)); }
 };
 
@@ -187,11 +186,6 @@ bool update_strided_lines(const Block& block, const LoopOrder& order, LineStart 
   const bool prefetching = hints.prefetch_target && &lines == &block.updates;
   const int64_t lines_ahead = prefetching ? (elements_ahead - 1) / length + 1 : 0;
   int64_t later = lines_ahead < lines.extent ? lines_ahead * lines.stride[op::index] : 0;
-  // The streams go on in this line if it is long, and else at the same place in a later one.
-  const Axis& onward = length > stream_ahead ? along : lines;
-  const int64_t steps = !hints.prefetch_values ? 0 : length > stream_ahead ? stream_ahead : stream_ahead / length;
-  const int64_t later_keys = steps * onward.stride[op::index];
-  const int64_t later_values = steps * onward.stride[op::values];
   std::byte* target = line.target;
   std::byte* counts = line.counts;
   const std::byte* keys = line.keys;
@@ -209,10 +203,6 @@ bool update_strided_lines(const Block& block, const LoopOrder& order, LineStart 
     int64_t left = length;
     for (; left >= key_group && later == 0; left -= key_group) {
       int64_t key[key_group];
-      if (later_keys != 0) [[unlikely]] {
-        prefetch(keys, later_keys);
-        prefetch(value, later_values);
-      }
       take_group<Index>(key, keys, key_step);
       if (!all_in_range(key, size)) [[unlikely]] {
         advance(keys, -key_group * key_step);

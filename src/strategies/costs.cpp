@@ -280,8 +280,8 @@ kernels::Hints Request::hints(const Access& access) const {
       (plane_bytes > real(machine.shared_cache) / 20 && !facts.local);
   const bool repeats_stores = facts.local && kernel.overwrites && !kernel.gathers;  // which nothing waits for
   // Hardware that follows a stream keeps too few lines in flight to hide the latency of memory.
-  const bool far_streams = index_bytes + value_bytes > real(machine.shared_cache) && !kernel.gathers &&
-                           (wide_rows || width == 1 || !problem.has_rows());
+  const bool far_streams =
+      index_bytes + value_bytes > real(machine.shared_cache) && !kernel.gathers && (wide_rows || width == 1);
   return {.prefetch_target = far && !facts.gradual && !repeats_stores,
           .prefetch_values = access.filtered ? wide_rows && value_bytes > real(machine.core_cache)
                                              : far_streams && !access.partitioned,
