@@ -51,10 +51,10 @@ struct Prod : Reduction<T> {
   static V combine(V accumulator, V update) {
     if constexpr (std::is_integral_v<V>) {
       return static_cast<V>(std::uint64_t{accumulator} * update);  // narrow operands would be promoted to int
-    } else if constexpr (std::is_same_v<T, std::uint16_t>) {
-      // So they are in xsimd's SSE2 product, where only the signed one cannot overflow. The low bits are the same.
-      using Signed = Batch<std::int16_t, sizeof(V)>;
-      return __builtin_bit_cast(V, __builtin_bit_cast(Signed, accumulator) * __builtin_bit_cast(Signed, update));
+    } else if constexpr (std::is_integral_v<T>) {
+      // Where there is no instruction for it, xsimd multiplies lane by lane through memory, four times as slowly.
+      using Plain = Vector<T, sizeof(V) / sizeof(T)>;
+      return __builtin_bit_cast(V, __builtin_bit_cast(Plain, accumulator) * __builtin_bit_cast(Plain, update));
     } else {
       return accumulator * update;
     }
