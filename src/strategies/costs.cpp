@@ -120,8 +120,8 @@ double Request::updates(const Access& access) const {
     work += keys * (costs.row + (access.counted && !listed ? costs.counted_element : 0)) +
             elements * target_size * costs.row_byte;
   } else {
-    const bool is_dense =
-        width == 1 && (access.aside || block.destinations.stride[op::target] == problem.element_bytes());
+    const bool is_dense = width == 1 && !(kernel.overwrites && access.counted) &&
+                          (access.aside || block.destinations.stride[op::target] == problem.element_bytes());
     const double alone =
         (is_dense ? costs.dense_element : costs.strided_element) + (access.counted ? costs.counted_element : 0);
     work += elements * ((listed ? costs.strided_column : alone) + (kernel.widens ? costs.widened_element : 0));
@@ -265,30 +265,33 @@ bool Request::gains_by_warming(const Access& access) const {
          working_set > real(machine.shared_cache) / 3;
 }
 
-kernels::Hints Request::hints(const Access& access) const {
+bool Request::gains_by_prefetching(const Access& access, bool warm) const {
   const kernels::Kernel& kernel = *problem.kernel;
-  const bool warm = gains_by_warming(access);
+  const bool repeats_stores = facts.local && kernel.overwrites && !kernel.gathers;  // which nothing waits for
+  if (facts.gradual || repeats_stores) return false;
   const double plane_bytes =
       access.aside ? size * real(access.tile.columns) * kernel.accumulator_bytes : touched_bytes / planes;
   const double footprint = access.aside || warm ? plane_bytes : touched_bytes;
-  const bool wide_rows = has_vector_rows(problem) && problem.row_bytes() >= 2 * cache_line;
-  const double written = kernel.gathers ? value_bytes : touched_bytes;
   // A core overlaps near misses by itself, and there a prefetch for each key costs up to half as much again. The bounds
   // lie between the best ones of a Zen 5 and of an Emerald Rapids, whose shared cache is slower.
-  const bool far =
-      (footprint > real(machine.shared_cache) / 4 && size * width * element_bytes > real(machine.first_cache)) ||
-      (plane_bytes > real(machine.shared_cache) / 20 && !facts.local);
-  const bool repeats_stores = facts.local && kernel.overwrites && !kernel.gathers;  // which nothing waits for
+  if (plane_bytes > real(machine.shared_cache) / 20 && !facts.local) return true;
+  return footprint > real(machine.shared_cache) / 4 && size * width * element_bytes > real(machine.first_cache);
+}
+
+kernels::Hints Request::hints(const Access& access) const {
+  const kernels::Kernel& kernel = *problem.kernel;
+  const bool warm = gains_by_warming(access);
+  const bool wide_rows = has_vector_rows(problem) && problem.row_bytes() >= 2 * cache_line;
+  const double written = kernel.gathers ? value_bytes : touched_bytes;
   // Hardware that follows a stream keeps too few lines in flight to hide the latency of memory.
-  const bool far_streams =
-      index_bytes + value_bytes > real(machine.shared_cache) && !kernel.gathers && (wide_rows || width == 1);
-  return {.prefetch_target = far && !facts.gradual && !repeats_stores,
-          .prefetch_values = access.filtered ? wide_rows && value_bytes > real(machine.core_cache)
-                                             : far_streams && !access.partitioned,
+  const bool far_streams = index_bytes + value_bytes > real(machine.shared_cache) && (wide_rows || width == 1) &&
+                           !kernel.gathers && !access.partitioned;
+  return {.prefetch_target = gains_by_prefetching(access, warm),
+          .prefetch_values = access.filtered ? wide_rows && value_bytes > real(machine.core_cache) : far_streams,
           .local_keys = facts.local,
           .warm_target = warm,
           .stream = kernel.overwrites && wide_rows && !access.aside && (kernel.gathers || !warm) &&
-                    written + (problem.has_constant ? 0 : written) > real(machine.shared_cache)};
+                    written + std::min(touched_bytes, value_bytes) > real(machine.shared_cache)};
 }
 
 kernels::Hints Request::segment_hints(bool permuted) const {

@@ -132,6 +132,8 @@ struct Request {
 
   /// Whether it saves time to read each plane of the target in order before its updates.
   [[nodiscard]] bool gains_by_warming(const Access& access) const;
+  /// Whether it saves time to ask for the destinations of later keys.
+  [[nodiscard]] bool gains_by_prefetching(const Access& access, bool warm) const;
   /// What to tell the kernels, for updates that are applied as they come or destination by destination.
   [[nodiscard]] kernels::Hints hints(const Access& access) const;
   [[nodiscard]] kernels::Hints segment_hints(bool permuted) const;
