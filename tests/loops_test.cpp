@@ -129,13 +129,15 @@ TEST_CASE("reading the target ahead keeps to its elements") {
   int warmed = 0;
   for (int number = 0; number < 30; ++number) {
     const Recipe recipe{.op = random.pick({Op::scatter, Op::scatter_reduce, Op::gather}),
-                        .shape = {2, 1100, random.pick({1, 3, 17})},
+                        .shape = {4, 1100, random.pick({1, 3, 17})},
                         .dim = 1,
                         .count = 400,
                         .form = random.pick({Form::broadcast, Form::elementwise}),
                         .irregular = random.one_in(2)};
+    // A plane is warmed if it fits well in the shared cache, and the whole call does not.
+    const std::int64_t cache = 10 * recipe.shape[1] * recipe.shape[2] * std::int64_t{sizeof(float)};
     Watched watched;
-    const Tuning tuning = watched.through({.machine = {256, 1024, 1 << 20, 1 << 20}, .strategy = &direct, .tasks = 1});
+    const Tuning tuning = watched.through({.machine = {256, 1024, cache, 1 << 20}, .strategy = &direct, .tasks = 1});
     REQUIRE(faults_beside_guard_pages(make_call(recipe, random), &tuning) == "");
     warmed += int{watched.decision.hints.warm_target};
   }
