@@ -254,12 +254,14 @@ double Request::segments(TileShape tile, int64_t tasks, Grouping grouping) const
 bool Request::gains_by_warming(const Access& access) const {
   if (problem.has_gaps || access.aside || access.ranges != 1 || access.partitioned) return false;
   constexpr double page = 4096;
-  constexpr double most_updates_per_line = 12;  // with more, the first misses are a small part of the time
+  constexpr double fewest_updates_per_line = 1.5;  // with fewer, many lines are read for nothing
+  constexpr double most_updates_per_line = 12;     // with more, the first misses are a small part of the time
   const double plane_bytes = target_bytes / planes;
   const bool whole_planes = access.tile.columns == problem.width() && problem.planes() >= access.tasks;
   const bool narrow = !has_vector_rows(problem) || problem.row_bytes() <= 4 * cache_line;
-  const double updates_per_line = count * (problem.has_rows() ? 1 : width) * line_bytes / plane_bytes;
-  return whole_planes && narrow && !facts.local && touched_bytes > 0.7 * target_bytes &&
+  const double updates_per_line =
+      count * (problem.has_rows() ? std::max(width * element_bytes, line_bytes) : width * line_bytes) / plane_bytes;
+  return whole_planes && narrow && !facts.local && updates_per_line > fewest_updates_per_line &&
          updates_per_line < most_updates_per_line && plane_bytes >= page &&
          plane_bytes <= real(machine.shared_cache) / 4 / real(access.tasks) &&
          working_set > real(machine.shared_cache) / 3;
