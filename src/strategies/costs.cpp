@@ -240,15 +240,18 @@ double Request::segments(TileShape tile, int64_t tasks, Grouping grouping) const
     work += lines * (tails * costs.segment_line + named * (costs.segment + (pieces - 1) * costs.segment_piece));
     work += lines * count *
             (pieces * costs.segment_update + row_bytes * costs.segment_byte +
-             (kernel.has_arg ? columns * costs.arg_element : 0));
+             (kernel.has_arg ? columns * costs.arg_element : 0) +
+             (kernel.widens && !has_vector_rows(problem) ? columns * costs.widened_column : 0));
   }
 
   const double per_byte = stream(working_set / real(tasks), tasks);
   work += (touched_bytes * costs.first_touch + value_bytes * reads / count) * per_byte;
-  if (permuted)
-    work += lines * reads * miss(value_bytes / planes) *
-            (costs.first_read + (lines_of(problem, op::values, columns) - 1) * costs.further_read);
-  return work;
+  if (!permuted) return work;
+  work += lines * reads * miss(value_bytes / planes) *
+          (costs.first_read + (lines_of(problem, op::values, columns) - 1) * costs.further_read);
+  // Even a plane that fits the cache has to come from memory once, and out of order it is no stream.
+  return work + value_bytes / line_bytes * reads / count * (facts.local ? costs.local_miss : 1) * costs.cold_read *
+                    missed(working_set, real(machine.shared_cache) * costs.usable_shared_cache);
 }
 
 bool Request::gains_by_warming(const Access& access) const {

@@ -8,75 +8,79 @@ namespace tk::strategies {
 
 using namespace passes;
 
-/// In nanoseconds of a Zen 5 core, though only their ratios matter. Each is the geometric mean of two fits by
-/// `tk_regret --fit`, to the times of every strategy on random calls, with the AVX2 kernels on two cores of a Zen 5 and
-/// of an Emerald Rapids. `fork` is set above both, since a host's threads may not be spinning.
+/// In nanoseconds of a Zen 5 core, though only their ratios matter. They come from fits by `tk_regret --fit`, to the
+/// times of every strategy on random calls with the AVX2 kernels. Each is a geometric mean of a Zen 3's fit, on one
+/// core and on two, and of those on two cores of a Zen 5 and an Emerald Rapids, which together count as much. `fork` is
+/// set above the fits, since a host's threads may not be spinning. `far_miss`, `cold_read` and `widened_column` are the
+/// Zen 3's alone.
 struct Costs {
   double call = 130;         ///< setting up any strategy
-  double fork = 1400;        ///< starting tasks on spinning threads, and waiting for them
-  double task = 100;         ///< more for each task of a fork
-  double tile = 46;          ///< cutting out a tile and entering its kernels
+  double fork = 920;         ///< starting tasks on spinning threads, and waiting for them
+  double task = 91;          ///< more for each task of a fork
+  double tile = 47;          ///< cutting out a tile and entering its kernels
   double line = 1.1;         ///< starting a line of keys
-  double imbalance = 0.084;  ///< the share of its time that a fork loses to its slowest task and to shared bandwidth
+  double imbalance = 0.065;  ///< the share of its time that a fork loses to its slowest task and to shared bandwidth
 
-  double core_byte = 0.003;     ///< a byte that is streamed from the core's cache
-  double shared_byte = 0.0065;  ///< more if it comes from the shared cache
-  double memory_byte = 0.029;   ///< more again if it comes from memory
-  double fresh_byte = 0.18;     ///< a byte of scratch so large that it comes new from the system
+  double core_byte = 0.0027;    ///< a byte that is streamed from the core's cache
+  double shared_byte = 0.0055;  ///< more if it comes from the shared cache
+  double memory_byte = 0.025;   ///< more again if it comes from memory
+  double fresh_byte = 0.16;     ///< a byte of scratch so large that it comes new from the system
 
-  double core_miss = 0.085;           ///< a cache line, addressed at random, that is not in the first-level cache
-  double shared_miss = 0.51;          ///< more if it is not in the core's either
-  double memory_miss = 1.2;           ///< more again if it is in none
-  double far_miss = 0.27;             ///< and more again if the address translation misses too
-  double cold_miss = 0.62;            ///< a row of the target that is first met out of order, and in no cache
-  double further_line = 1.1;          ///< the share of that which each further line of a row costs
-  double unread_miss = 0.92;          ///< what it is multiplied by for a move or a gather
-  double unfetched_miss = 0.98;       ///< and for a key per element
-  double first_read = 0.64;           ///< and for the first line of a row of the values, which segments read at random
-  double further_read = 0.14;         ///< and for each further one
-  double local_miss = 0.065;          ///< the share of it which is left where keys are local
-  double first_touch = 0.42;          ///< the target's bytes cost this many streamed ones, as they are written back too
-  double contended_line = 13;         ///< a cached line that two tasks write in turn
-  double far_contended_line = 3.1;    ///< the same where it has mostly left the caches in between
-  double overfetch = 1100;            ///< in bytes, what the hardware reads past a piece of a row
-  double usable_core_cache = 0.65;    ///< the share of that cache which data addressed at random keeps
-  double usable_shared_cache = 0.28;  ///< likewise
+  double core_miss = 0.088;          ///< a cache line, addressed at random, that is not in the first-level cache
+  double shared_miss = 0.47;         ///< more if it is not in the core's either
+  double memory_miss = 2;            ///< more again if it is in none
+  double far_miss = 1.2;             ///< and more again if the address translation misses too
+  double cold_miss = 0.54;           ///< a row of the target that is first met out of order, and in no cache
+  double further_line = 1;           ///< the share of that which each further line of a row costs
+  double unread_miss = 0.86;         ///< what it is multiplied by for a move or a gather
+  double unfetched_miss = 1;         ///< and for a key per element
+  double first_read = 0.67;          ///< and for the first line of a row of the values, which segments read at random
+  double further_read = 0.14;        ///< and for each further one
+  double cold_read = 0.89;           ///< a line of those values that is in no cache yet
+  double local_miss = 0.067;         ///< the share of a miss which is left where keys are local
+  double first_touch = 0.43;         ///< the target's bytes cost this many streamed ones, as they are written back too
+  double contended_line = 11;        ///< a cached line that two tasks write in turn
+  double far_contended_line = 3.1;   ///< the same where it has mostly left the caches in between
+  double overfetch = 1200;           ///< in bytes, what the hardware reads past a piece of a row
+  double usable_core_cache = 0.6;    ///< the share of that cache which data addressed at random keeps
+  double usable_shared_cache = 0.3;  ///< likewise
 
-  double checked_key = 0.045;     ///< beside reading it
-  double dense_element = 0.28;    ///< an update by contiguous keys into a contiguous line
+  double checked_key = 0.043;     ///< beside reading it
+  double dense_element = 0.27;    ///< an update by contiguous keys into a contiguous line
   double strided_element = 0.38;  ///< any other single element
   double counted_element = 0.2;   ///< more for counting it
-  double widened_element = 0.22;  ///< more for a 16-bit float or an integer mean
+  double widened_element = 0.19;  ///< more for a 16-bit float or an integer mean
   double arg_element = 0.8;
   double chained_update = 0.74;  ///< more for waiting on the update before, in a long run
-  double listed_row = 1.5;       ///< turning a key into offsets
+  double listed_row = 1.2;       ///< turning a key into offsets
   double filtered_key = 1.2;     ///< the same in each task, where it may be another's
-  double counted_row = 1.8;
-  double row = 0.87;  ///< a contiguous row, beside its bytes
-  double row_byte = 0.005;
-  double strided_column = 0.25;
+  double counted_row = 1.6;
+  double row = 0.85;  ///< a contiguous row, beside its bytes
+  double row_byte = 0.006;
+  double strided_column = 0.24;
 
-  double dense_byte = 0.019;    ///< starting, merging or finishing accumulators
-  double dense_row = 3.1;       ///< more for each row of them
-  double dense_stride = 0.28;   ///< more for each element of a `self` that is not contiguous
-  double crossed_byte = 0.021;  ///< a byte of them that one task wrote and another reads
-  double dense_division = 1;    ///< more for each that is finished without vectors
+  double dense_byte = 0.019;     ///< starting, merging or finishing accumulators
+  double dense_row = 3.7;        ///< more for each row of them
+  double dense_stride = 0.28;    ///< more for each element of a `self` that is not contiguous
+  double crossed_byte = 0.019;   ///< a byte of them that one task wrote and another reads
+  double dense_division = 0.94;  ///< more for each that is finished without vectors
 
-  double sorted_key = 4;         ///< the radix sort
-  double sorted_far_key = 0.92;  ///< more where the keys outgrow the core's cache
-  double sort = 77;              ///< one sort, however short
-  double run_key = 0.88;         ///< finding where runs end
-  double segment_line = 7.2;     ///< entering the kernel for one plane and one size of piece
-  double segment = 3.1;          ///< mostly the branch at its end
-  double segment_piece = 2.6;    ///< more for each further piece of its row
-  double segment_update = 0.26;
-  double segment_byte = 0.0048;
-  double moved_segment = 0.11;
-  double winner_key = 0.33;         ///< noting an update as its destination's last
-  double winner_destination = 0.8;  ///< clearing and reading that note
+  double sorted_key = 3.8;      ///< the radix sort
+  double sorted_far_key = 0.9;  ///< more where the keys outgrow the core's cache
+  double sort = 72;             ///< one sort, however short
+  double run_key = 0.87;        ///< finding where runs end
+  double segment_line = 6.7;    ///< entering the kernel for one plane and one size of piece
+  double segment = 2.6;         ///< mostly the branch at its end
+  double segment_piece = 2.6;   ///< more for each further piece of its row
+  double segment_update = 0.28;
+  double segment_byte = 0.0051;
+  double widened_column = 0.5;  ///< more for a 16-bit float or an integer mean that is read without vectors
+  double moved_segment = 0.1;
+  double winner_key = 0.39;          ///< noting an update as its destination's last
+  double winner_destination = 0.75;  ///< clearing and reading that note
   double partitioned_key = 0.73;
-  double partitioned_byte = 0.076;  ///< of a record, written and read
-  double bucket = 610;              ///< for each task and round
+  double partitioned_byte = 0.069;  ///< of a record, written and read
+  double bucket = 620;              ///< for each task and round
 };
 
 /// How long some work takes, and how much processor time all its tasks use, in nanoseconds.
