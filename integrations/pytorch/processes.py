@@ -25,7 +25,11 @@ def serve(prepare: Prepare, way: str, turn_seconds: float, parent: Connection) -
     """Gets ready when it receives a name, and answers None with the median time of one turn."""
     warnings.simplefilter("ignore")
     while True:
-        if name := parent.recv():
+        try:
+            name = parent.recv()
+        except EOFError:  # the parent has finished
+            return
+        if name:
             call = prepare(way, name)
             repeats = repeats_for(call)
             parent.send(None)
