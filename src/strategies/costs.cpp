@@ -72,16 +72,19 @@ Cost Request::spread(double work, int64_t tasks, int64_t pieces) const {
   return {work * busiest * (1 + costs.imbalance) + overhead, work + overhead};
 }
 
+double Request::from_memory(double footprint) const {
+  return missed(footprint, real(machine.shared_cache) * costs.usable_shared_cache);
+}
+
 double Request::stream(double footprint, int64_t tasks) const {
   return costs.core_byte + costs.shared_byte * missed(footprint, real(machine.core_cache) * costs.usable_core_cache) +
-         costs.memory_byte * missed(footprint * real(tasks), real(machine.shared_cache) * costs.usable_shared_cache);
+         costs.memory_byte * from_memory(footprint * real(tasks));
 }
 
 double Request::miss(double footprint) const {
   return costs.core_miss * missed(footprint, real(machine.first_cache)) +
          costs.shared_miss * missed(footprint, real(machine.core_cache) * costs.usable_core_cache) +
-         costs.memory_miss * missed(footprint, real(machine.shared_cache) * costs.usable_shared_cache) +
-         costs.far_miss * missed(footprint, real(machine.shared_cache));
+         costs.memory_miss * from_memory(footprint) + costs.far_miss * missed(footprint, real(machine.shared_cache));
 }
 
 double Request::scratch(int64_t bytes) const {
@@ -135,8 +138,7 @@ double Request::updates(const Access& access) const {
   const double footprint =
       size * columns * cell_bytes / real(access.ranges) *
       (access.aside ? 1 : target_bytes / (planes * size * width * (kernel.has_arg ? cell_bytes : element_bytes)));
-  const double locality = facts.local ? costs.local_miss : 1;
-  work += keys * locality *
+  work += keys * locality() *
           (access.partitioned  ? 0
            : kernel.overwrites ? costs.unread_miss
                                : 1) *
@@ -146,8 +148,8 @@ double Request::updates(const Access& access) const {
   const double per_byte = stream(working_set / real(access.tasks), access.tasks);
   if (!access.aside) work += touched_bytes * costs.first_touch * per_byte;
   if (!access.aside && !access.partitioned && !gains_by_warming(access)) {
-    work += touched_bytes / line_bytes / (has_rows ? std::sqrt(lines) : 1) * locality * costs.cold_miss *
-            missed(working_set, real(machine.shared_cache) * costs.usable_shared_cache);
+    work += touched_bytes / line_bytes / (has_rows ? std::sqrt(lines) : 1) * locality() * costs.cold_miss *
+            from_memory(working_set);
   }
 
   // The streams. A task that wants a short piece of one gets much of its neighbour's too.
@@ -173,7 +175,7 @@ double Request::contention(const Access& access, double writes) const {
   // Measured, that cost falls off much faster than the share which the cache could hold.
   const double cached = 1 - missed(target_bytes / planes, real(machine.core_cache));
   if (!problem.has_rows()) return writes * costs.contended_line * cached * cached * cached;
-  const double far = missed(target_bytes / planes, real(machine.shared_cache) * costs.usable_shared_cache);
+  const double far = from_memory(target_bytes / planes);
   return writes * (costs.contended_line * (1 - far) + costs.far_contended_line * far);
 }
 
@@ -250,8 +252,7 @@ double Request::segments(TileShape tile, int64_t tasks, Grouping grouping) const
   work += lines * reads * miss(value_bytes / planes) *
           (costs.first_read + (lines_of(problem, op::values, columns) - 1) * costs.further_read);
   // Even a plane that fits the cache has to come from memory once, and out of order it is no stream.
-  return work + value_bytes / line_bytes * reads / count * (facts.local ? costs.local_miss : 1) * costs.cold_read *
-                    missed(working_set, real(machine.shared_cache) * costs.usable_shared_cache);
+  return work + value_bytes / line_bytes * reads / count * locality() * costs.cold_read * from_memory(working_set);
 }
 
 bool Request::gains_by_warming(const Access& access) const {

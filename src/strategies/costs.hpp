@@ -8,11 +8,11 @@ namespace tk::strategies {
 
 using namespace passes;
 
-/// In nanoseconds of a Zen 5 core, though only their ratios matter. They come from fits by `tk_regret --fit`, to the
-/// times of every strategy on random calls with the AVX2 kernels. Each is a geometric mean of a Zen 3's fit, on one
-/// core and on two, and of those on two cores of a Zen 5 and an Emerald Rapids, which together count as much. `fork` is
-/// set above the fits, since a host's threads may not be spinning. `far_miss`, `cold_read` and `widened_column` are the
-/// Zen 3's alone.
+/// In nanoseconds of a Zen 5 core, though only their ratios matter. They come from the fit of `tk_regret --fit`, to the
+/// times of every strategy on random calls with the AVX2 kernels. Most are a geometric mean in which a Zen 3, on one
+/// core and on two, counts half, and two cores of a Zen 5 and of an Emerald Rapids a quarter each. `fork` is raised,
+/// since a host's threads may not be spinning. `memory_miss`, `far_miss`, `cold_read` and `widened_column` were chosen
+/// by the regret that they give on the Zen 3 alone.
 struct Costs {
   double call = 130;         ///< setting up any strategy
   double fork = 920;         ///< starting tasks on spinning threads, and waiting for them
@@ -129,6 +129,10 @@ struct Request {
   [[nodiscard]] double sort() const;
   [[nodiscard]] double segments(TileShape tile, int64_t tasks, Grouping grouping) const;
   [[nodiscard]] double scratch(int64_t bytes) const;
+  /// The share of the accesses to `footprint` bytes that no cache serves.
+  [[nodiscard]] double from_memory(double footprint) const;
+  /// The share of the misses of random keys that these keys have.
+  [[nodiscard]] double locality() const { return facts.local ? costs.local_miss : 1; }
   /// Per byte that is read in order, where a task goes through `footprint` bytes of the `tasks` times as many.
   [[nodiscard]] double stream(double footprint, int64_t tasks) const;
   /// Per cache line that is addressed at random within `footprint` bytes.
