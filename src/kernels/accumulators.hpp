@@ -17,12 +17,23 @@ struct DenseRow {
   const std::byte* counts;
 };
 
-[[gnu::always_inline]] inline DenseRow dense_row(const Block& block, int64_t plane, int64_t row) {
-  const auto start = [&](op::Operand operand) {
-    return block.data[operand] + (plane * block.planes.stride[operand] + row * block.destinations.stride[operand]);
-  };
-  return {start(op::target), start(op::values), start(op::counts)};
-}
+/// The rows of one plane. It holds copies, which the compiler need not read again after each store.
+class DensePlane {
+ public:
+  DensePlane(const Block& block, int64_t plane) : rows_(block.destinations) {
+    const auto start = [&](op::Operand operand) { return block.data[operand] + plane * block.planes.stride[operand]; };
+    first_ = {start(op::target), start(op::values), start(op::counts)};
+  }
+
+  [[gnu::always_inline]] DenseRow operator[](int64_t row) const {
+    return {first_.accumulators + row * rows_.stride[op::target], first_.self + row * rows_.stride[op::values],
+            first_.counts + row * rows_.stride[op::counts]};
+  }
+
+ private:
+  DenseRow first_{};
+  Axis rows_;
+};
 
 /// Calls step(Constant<lanes>, column) along a row: with vectors if the columns are contiguous, or else one by one.
 template <class R, class Step>
@@ -39,9 +50,11 @@ template <class R>
 void begin(const Block& block, bool from_self) {
   using A = typename R::Accumulator;
   const Axis columns = block.columns;
-  for (int64_t plane = 0; plane < block.planes.extent; ++plane) {
-    for (int64_t r = 0; r < block.destinations.extent; ++r) {
-      const DenseRow row = dense_row(block, plane, r);
+  const int64_t rows = block.destinations.extent;
+  for (int64_t number = 0; number < block.planes.extent; ++number) {
+    const DensePlane plane(block, number);
+    for (int64_t r = 0; r < rows; ++r) {
+      const DenseRow row = plane[r];
       cover_dense_row<R>(columns, [=](auto lanes, int64_t c) TK_INLINE {
         const std::byte* const self = row.self + c * columns.stride[op::values];
         store_narrowed<A, lanes()>(
@@ -53,11 +66,14 @@ void begin(const Block& block, bool from_self) {
 }
 
 template <class R>
-void merge(std::byte* into, const std::byte* later, int64_t count) {
+void merge(std::byte* into, const std::byte* later, int64_t count, int64_t stride) {
   using A = typename R::Accumulator;
-  cover_row<lanes_of<R>>(count, [=](auto lanes, int64_t i) {
-    combine_into<R, lanes(), A>(into + i * int64_t{sizeof(A)}, later + i * int64_t{sizeof(A)});
-  });
+  constexpr int lanes = lanes_of<R>;
+  int64_t i = 0;
+  if (lanes > 1 && stride == sizeof(A)) {
+    for (; i + lanes <= count; i += lanes) combine_into<R, lanes, A>(into + i * stride, later + i * stride);
+  }
+  for (; i < count; ++i) combine_into<R, 1, A>(into + i * stride, later + i * stride);
 }
 
 /// Finishes elements that each have a count. A branch on it would be a coin toss, so those that nothing reached are
@@ -112,9 +128,10 @@ void finish(const Block& block, Rule rule) {
   assert(counted || round_trips<R>);
   const Axis columns = block.columns;
   const int64_t rows = block.destinations.extent;
-  for (int64_t plane = 0; plane < block.planes.extent; ++plane) {
+  for (int64_t number = 0; number < block.planes.extent; ++number) {
+    const DensePlane plane(block, number);
     if (columns.stride[op::counts] != 0) {
-      for (int64_t r = 0; r < rows; ++r) finish_elements<R>(dense_row(block, plane, r), columns, rule);
+      for (int64_t r = 0; r < rows; ++r) finish_elements<R>(plane[r], columns, rule);
       continue;
     }
     // The rows that something reached are listed first, which takes no branch.
@@ -124,10 +141,10 @@ void finish(const Block& block, Rule rule) {
       int64_t total = 0;
       for (int64_t r = first; r < lesser(first + batch, rows); ++r) {
         reached[total] = r;
-        total += int64_t{!counted || load<Count>(dense_row(block, plane, r).counts) != 0};
+        total += int64_t{!counted || load<Count>(plane[r].counts) != 0};
       }
       for (int64_t i = 0; i < total; ++i) {
-        const DenseRow row = dense_row(block, plane, reached[i]);
+        const DenseRow row = plane[reached[i]];
         const int64_t arrivals = counted ? load<Count>(row.counts) : 1;
         cover_dense_row<R>(columns, [=](auto lanes, int64_t c) TK_INLINE {
           const auto sums = load_widened<A, A, lanes()>(row.accumulators + c * columns.stride[op::target]);

@@ -73,6 +73,7 @@ struct Hints {
   bool prefetch_values = false;
   bool local_keys = false;   ///< most name a cache line that a recent one did, so only some are worth a prefetch
   bool warm_target = false;  ///< each plane is to be read in order before its updates
+  bool pair_counts = false;  ///< each count is to lie behind its accumulators, so that an update misses one line
   bool stream = false;       ///< rows that are only written would not stay in any cache, so they may go around them
 };
 

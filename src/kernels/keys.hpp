@@ -124,6 +124,21 @@ inline constexpr int64_t careful_keys = 512;
   return true;
 }
 
+/// Loads `key_group` keys as they are, and moves `keys` past them.
+template <class Index>
+[[gnu::always_inline]] static inline void take_group(int64_t (&key)[key_group], const std::byte*& keys, int64_t step) {
+#pragma GCC unroll 2
+  for (int64_t i = 0; i < key_group; i += 2, advance(keys, 2 * step)) {
+    key[i] = load_key<Index>(keys);
+    key[i + 1] = load_key<Index>(keys + step);
+  }
+}
+
+[[gnu::always_inline]] static inline void wrap_group(int64_t (&key)[key_group], int64_t wrap) {
+#pragma GCC unroll 4
+  for (int64_t& one : key) one = wrapped(one, wrap);
+}
+
 /// Loads `key_group` keys, and returns false if one is negative or out of range.
 template <class Index>
 [[gnu::always_inline]] static inline bool load_group(int64_t (&key)[key_group], const std::byte* from, int64_t stride,

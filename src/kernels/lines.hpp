@@ -78,16 +78,6 @@ struct LineStart {
   std::byte* counts;
 };
 
-/// Loads `key_group` keys as they are, and moves `keys` past them.
-template <class Index>
-[[gnu::always_inline]] inline void take_group(int64_t (&key)[key_group], const std::byte*& keys, int64_t step) {
-#pragma GCC unroll 2
-  for (int64_t i = 0; i < key_group; i += 2, advance(keys, 2 * step)) {
-    key[i] = load_key<Index>(keys);
-    key[i + 1] = load_key<Index>(keys + step);
-  }
-}
-
 /// Asks for the destinations of a later group.
 template <class Index>
 [[gnu::always_inline]] inline void prefetch_group(const std::byte* target, int64_t target_step, const std::byte* keys,
@@ -131,10 +121,7 @@ bool update_dense_lines(const Block& block, const LoopOrder& order, LineStart li
           prefetch(value, stream_ahead, step);
           prefetch(keys, stream_ahead, key_bytes);
           if (left > unfetched) prefetch_group<Index>(target, each, keys, key_bytes, ahead, wrap);
-          if (wrap != 0) {
-#pragma GCC unroll 4
-            for (int64_t& one : key) one = wrapped(one, wrap);
-          }
+          if (wrap != 0) wrap_group(key, wrap);
         }
         if (!all_in_range(key, size)) [[unlikely]] {
           advance(keys, -key_group * key_bytes);

@@ -31,19 +31,15 @@ template <int half = longest_narrow_row / 2, class Walk>
 template <bool gathers>
 [[gnu::noinline]] bool copy_narrow_rows(const Block& block, int64_t bytes, const Hints& hints) {
   return with_narrow_move(bytes, [&](auto move) TK_INLINE {
-    return for_each_keyed_row<!gathers>(block, bytes, hints, [=](std::byte* target, std::byte* values) TK_INLINE {
-      gathers ? move(values, target) : move(target, values);
+    return for_each_keyed_row<!gathers>(block, bytes, hints, [=](auto rows) TK_INLINE {
+      rows([=](std::byte* target, std::byte* values) TK_INLINE { gathers ? move(values, target) : move(target, values); });
     });
   });
 }
 
 template <class T, bool gathers>
 bool move_narrow_rows(const Block& block, const Hints& hints) {
-  if (block.columns.extent > 1)
-    return copy_narrow_rows<gathers>(block, block.columns.extent * int64_t{sizeof(T)}, hints);
-  return for_each_keyed_row<!gathers>(block, sizeof(T), hints, [](std::byte* target, std::byte* value) TK_INLINE {
-    gathers ? store(value, load<T>(target)) : store(target, load<T>(value));
-  });
+  return copy_narrow_rows<gathers>(block, block.columns.extent * int64_t{sizeof(T)}, hints);
 }
 
 /// Streaming stores need no prefetch, but for the lines at a row's ends, which it shares with its neighbours.

@@ -23,9 +23,14 @@ template <class R>
 template <class R, int64_t fixed_width>
 [[gnu::noinline]] bool update_keyed_rows(const Block& block, int64_t width, const Hints& hints) {
   if constexpr (fixed_width != 0) width = fixed_width;
-  return for_each_keyed_row<true>(block, width * int64_t{sizeof(typename R::Accumulator)}, hints,
-                                  [=](std::byte* to, const std::byte* from)
-                                      TK_INLINE { combine_row<R>(to, from, width); });
+  constexpr int64_t accumulator_bytes = sizeof(typename R::Accumulator);
+  return for_each_keyed_row<true>(block, width * accumulator_bytes, hints, [=](auto rows) TK_INLINE {
+    cover_row<lanes_of<R>>(width, [=](auto lanes, int64_t c) TK_INLINE {
+      rows([=](std::byte* to, const std::byte* from) TK_INLINE {
+        combine_into<R, lanes()>(to + c * accumulator_bytes, from + c * int64_t{sizeof(typename R::Element)});
+      });
+    });
+  });
 }
 
 template <class R>
@@ -33,7 +38,7 @@ bool update_narrow_rows(const Block& block, const Hints& hints, int64_t width) {
   if constexpr (!std::is_void_v<typename R::ByComponent>) {
     return update_narrow_rows<typename R::ByComponent>(block, hints, 2 * width);
   } else {
-    if constexpr (std::is_same_v<typename R::Element, float>) {
+    if constexpr (std::is_same_v<typename R::Element, float> && !std::is_same_v<R, Prod<float>>) {
       switch (width) {  // clang-format off
         case 2:  return update_keyed_rows<R, 2>(block, width, hints);  // points and colours
         case 3:  return update_keyed_rows<R, 3>(block, width, hints);
@@ -43,7 +48,7 @@ bool update_narrow_rows(const Block& block, const Hints& hints, int64_t width) {
         default: break;
       }  // clang-format on
     }
-    return (width == 1 ? update_keyed_rows<R, 1> : update_keyed_rows<R, 0>)(block, width, hints);
+    return update_keyed_rows<R, 0>(block, width, hints);
   }
 }
 

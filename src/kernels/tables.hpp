@@ -44,9 +44,9 @@ struct Kernel {
   /// if there are counts, only where one is not 0.
   void (*begin)(const Block& block, bool from_self) = nullptr;
   void (*finish)(const Block& block, Rule rule) = nullptr;
-  /// Folds in contiguous accumulators that saw later updates. An associative kernel without it is finished into `self`
+  /// Folds in accumulators that saw later updates. An associative kernel without it is finished into `self`
   /// part after part.
-  void (*merge)(std::byte* into, const std::byte* later, int64_t count) = nullptr;
+  void (*merge)(std::byte* into, const std::byte* later, int64_t count, int64_t stride) = nullptr;
 
   /// Begins, updates and finishes one destination after the other, in `self`.
   void (*reduce_segments)(const Block& block, const Segments& segments, Rule rule, const Hints& hints) = nullptr;
@@ -112,7 +112,7 @@ struct IndexKernels {
   /// to their buckets. Returns false if a key was out of range.
   bool (*partition)(const Block& block, int64_t row_bytes, const Buckets& buckets);
   /// `Kernel::merge` for counts.
-  void (*merge_counts)(std::byte* into, const std::byte* later, int64_t count);
+  void (*merge_counts)(std::byte* into, const std::byte* later, int64_t count, int64_t stride);
 };
 TK_DECLARE_TABLE(IndexKernels, index_kernels)
 

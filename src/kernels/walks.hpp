@@ -38,24 +38,30 @@ template <class Body>
   }
 }
 
-/// Calls body(target, values) for each update of a block whose rows have one int32 or int64 key each, and counts it
-/// if there are counts. Returns false if a key was out of range.
+/// Goes through the updates of a block whose rows have one int32 or int64 key each, and counts them if there are
+/// counts. Returns false if a key was out of range. For every few updates it calls body(rows), where rows(step) calls
+/// step(target, values) for each of them in order. So a body that takes rows in pieces tells those apart only once.
 template <bool may_count, class Body>
 [[gnu::always_inline]] inline bool for_each_keyed_row(const Block& block, int64_t target_bytes, const Hints& hints,
                                                       Body body) {
   assert(is_common(block.index_type) && block.updates.extent > 0 && target_bytes <= longest_narrow_row);
   const bool wide = block.index_type == IndexType::int64;
-  const auto key_of = [wide](const std::byte* at) { return wide ? load_key<int64_t>(at) : load_key<std::int32_t>(at); };
   const int64_t size = block.destinations.extent;
   const int64_t key_step = block.updates.stride[op::index];
   const int64_t value_step = block.updates.stride[op::values];
   const int64_t target_per_key = block.destinations.stride[op::target];
   const int64_t count_per_key = block.destinations.stride[op::counts];
-  constexpr int64_t group = 8;
-  const int64_t spacing = prefetch_spacing(hints);
-  const int64_t ahead = elements_ahead * spacing;
-  const int64_t unfetched = hints.prefetch_target ? ahead + group : block.updates.extent;
-  const int64_t wrap = block.wrap;
+  const int64_t ahead = elements_ahead * prefetch_spacing(hints);
+  const int64_t unfetched = hints.prefetch_target ? ahead + key_group : block.updates.extent;
+  const bool long_rows = target_bytes > cache_line / 4;
+  const bool far_counts = may_count && block.data[op::counts] != nullptr && !hints.pair_counts;
+  int64_t wrap = 0;  // groups pay for wrapping only once a key has needed it
+  const auto take = [&](int64_t(&key)[key_group], const std::byte*& keys) TK_INLINE {
+    wide ? take_group<int64_t>(key, keys, key_step) : take_group<std::int32_t>(key, keys, key_step);
+    if (wrap != 0) [[unlikely]] {
+      wrap_group(key, wrap);
+    }
+  };
   bool clean = true;
   for (int64_t plane = 0; plane < block.planes.extent; ++plane) {
     const auto start = [&](op::Operand operand) { return block.data[operand] + plane * block.planes.stride[operand]; };
@@ -63,37 +69,51 @@ template <bool may_count, class Body>
     std::byte* const counts = may_count ? start(op::counts) : nullptr;
     const std::byte* keys = start(op::index);
     std::byte* value = start(op::values);
-    // Each key is loaded before the row ahead of it is stored, for the reason that `key_group` gives.
-    const std::byte* const last_key = keys + (block.updates.extent - 1) * key_step;
-    int64_t next = key_of(keys);
-    for (int64_t left = block.updates.extent; left > 0;) {
-      int64_t now = left;
-      if (left > unfetched) {
-        now = group;
-        prefetch(keys, stream_ahead, key_step);
-        for (int64_t i = ahead; i < ahead + group; i += spacing) {
-          const int64_t later = wrapped(key_of(keys + i * key_step), wrap);
-          prefetch(target, later, target_per_key);
-          if (target_bytes > cache_line / 4) prefetch(target + (target_bytes - 1), later, target_per_key);
-          if (counts != nullptr) prefetch(counts, later, count_per_key);
-          if (target_bytes > cache_line / 4 || i % 4 == 0) prefetch(value, 2 * elements_ahead + i, value_step);
-        }
+    const auto look_ahead = [&]() TK_INLINE {
+      const std::byte* later = keys + ahead * key_step;
+      int64_t key[key_group];
+      take(key, later);
+      prefetch(keys, stream_ahead, key_step);
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < key_group; ++i) {
+        if (long_rows || i == 0) prefetch(value, 2 * elements_ahead + i, value_step);
+        if (i > 0 && ahead != elements_ahead) continue;
+        prefetch(target, key[i], target_per_key);
+        if (long_rows) prefetch(target + (target_bytes - 1), key[i], target_per_key);
+        if (far_counts) prefetch(counts, key[i], count_per_key);
       }
-      left -= now;
-      do {
-        const int64_t key = wrapped(next, wrap);
-        if (keys != last_key) [[likely]] {
-          advance(keys, key_step);
-          next = key_of(keys);
+    };
+    const auto update = [&](const auto& group) TK_INLINE {
+      constexpr int64_t count = sizeof(group) / sizeof(int64_t);
+      if (counts != nullptr) {
+#pragma GCC unroll 4
+        for (const int64_t key : group) store(counts + key * count_per_key, load<Count>(counts + key * count_per_key) + 1);
+      }
+      body([&](auto step) TK_INLINE {
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < count; ++i) step(target + group[i] * target_per_key, value + i * value_step);
+      });
+    };
+    for (int64_t left = block.updates.extent; left > 0;) {
+      for (int64_t key[key_group]; left >= key_group; left -= key_group, advance(value, key_group * value_step)) {
+        if (left > unfetched) look_ahead();
+        take(key, keys);
+        if (!all_in_range(key, size)) [[unlikely]] {
+          advance(keys, -key_group * key_step);
+          wrap = block.wrap;
+          break;
         }
-        if (in_range(key, size)) [[likely]] {
-          body(target + key * target_per_key, value);
-          if (counts != nullptr) store(counts + key * count_per_key, load<Count>(counts + key * count_per_key) + 1);
+        update(key);
+      }
+      for (const int64_t rest = left - lesser(left, key_group); left > rest;
+           --left, advance(keys, key_step), advance(value, value_step)) {
+        const int64_t key[] = {wrapped(wide ? load_key<int64_t>(keys) : load_key<std::int32_t>(keys), block.wrap)};
+        if (in_range(key[0], size)) [[likely]] {
+          update(key);
         } else {
           clean = false;
         }
-        advance(value, value_step);
-      } while (--now != 0);
+      }
     }
   }
   return clean;

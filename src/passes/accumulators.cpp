@@ -36,8 +36,14 @@ Accumulators::Accumulators(const Problem& problem, TileShape shape, bool aside, 
     return round_up(product(shape.planes, problem.size(), columns, each), cache_line);
   };
   if (aside) accumulator_bytes_ = bytes(shape.columns, problem.kernel->accumulator_bytes);
-  const bool count_per_row = problem.has_rows() && !problem.kernel->has_arg;
-  if (counted) count_bytes_ = bytes(count_per_row ? 1 : shape.columns, count_size(*problem.kernel));
+  if (counted) count_bytes_ = bytes(shape.columns / columns_per_count(), count_size(*problem.kernel));
+}
+
+Accumulators Accumulators::arranged(const kernels::Hints& hints) const {
+  Accumulators result = *this;
+  if (hints.pair_counts && aside() && counted() && columns_are_inner_ && !problem_.kernel->has_arg)
+    result.pair_bytes_ = columns_per_count() * problem_.kernel->accumulator_bytes + int64_t{sizeof(kernels::Count)};
+  return result;
 }
 
 bool Accumulators::needs_counts(const Problem& problem) {
@@ -62,15 +68,21 @@ Block Accumulators::over(const Block& tile, std::byte* memory) const {
     block.planes.stride[operand] = each * columns * problem_.size();
   };
   const kernels::Kernel& kernel = *problem_.kernel;
-  if (aside()) lay_out(op::target, memory, kernel.accumulator_bytes, columns_);
-  if (counted()) {
-    lay_out(kernel.has_arg ? op::arg : op::counts, memory + accumulator_bytes_, count_size(kernel),
-            problem_.has_rows() && !kernel.has_arg ? 1 : columns_);
+  const int64_t counts_per_row = columns_ / columns_per_count();
+  if (pair_bytes_ != 0) {
+    lay_out(op::target, memory, pair_bytes_, counts_per_row);
+    lay_out(op::counts, memory + (pair_bytes_ - count_size(kernel)), pair_bytes_, counts_per_row);
+    if (columns_per_count() > 1) block.columns.stride[op::target] = kernel.accumulator_bytes;
+    return block;
   }
+  if (aside()) lay_out(op::target, memory, kernel.accumulator_bytes, columns_);
+  if (counted())
+    lay_out(kernel.has_arg ? op::arg : op::counts, memory + accumulator_bytes_, count_size(kernel), counts_per_row);
   return block;
 }
 
-Block Accumulators::dense(const Block& tile, std::byte* memory, Range keys) const {
+Block Accumulators::dense(const Block& tile, std::byte* memory, Range keys,
+                          std::initializer_list<op::Operand> unused) const {
   Block block = over(tile, memory);
   const auto take = [&](op::Operand to, const Block& other, op::Operand from) {
     block.data[to] = other.data[from];
@@ -82,7 +94,8 @@ Block Accumulators::dense(const Block& tile, std::byte* memory, Range keys) cons
     take(op::counts, block, op::arg);
     take(op::arg, tile, op::arg);
   }
-  block.planes.stride[op::index] = block.columns.stride[op::index] = 0;
+  for (const op::Operand operand : unused)
+    block.planes.stride[operand] = block.destinations.stride[operand] = block.columns.stride[operand] = 0;
   narrow(block, &Block::destinations, keys);
   if (!columns_are_inner_) std::swap(block.columns, block.destinations);
   absorb(block.columns, block.destinations);
@@ -91,45 +104,47 @@ Block Accumulators::dense(const Block& tile, std::byte* memory, Range keys) cons
 }
 
 template <class Visit>
-void Accumulators::for_each_piece(const Block& block, op::Operand operand, int64_t bytes, Range keys,
-                                  Visit visit) const {
+void Accumulators::for_each_piece(const Block& block, op::Operand operand, Range keys, Visit visit) const {
   const int64_t per_key = block.destinations.stride[operand];
   const int64_t line_bytes = problem_.size() * per_key;
   const int64_t all_bytes = block.planes.extent * block.planes.stride[operand];
-  if (keys.size() == problem_.size()) return visit(bytes, all_bytes);
-  for (int64_t line = 0; line < all_bytes; line += line_bytes)
-    visit(bytes + line + keys.begin * per_key, keys.size() * per_key);
+  if (keys.size() == problem_.size()) return visit(0, all_bytes);
+  for (int64_t line = 0; line < all_bytes; line += line_bytes) visit(line + keys.begin * per_key, keys.size() * per_key);
 }
 
 void Accumulators::begin(const Block& tile, std::byte* memory, Range keys, bool from_self) const {
   assert(!problem_.has_gaps && (!counted() || problem_.count() <= most_counted_updates));
   const kernels::Kernel& kernel = *problem_.kernel;
   if (counted()) {
-    for_each_piece(over(tile, memory), kernel.has_arg ? op::arg : op::counts, accumulator_bytes_, keys,
-                   [&](int64_t offset, int64_t bytes) {
-                     std::memset(memory + offset, kernel.has_arg ? -1 : 0, static_cast<std::size_t>(bytes));
-                   });
+    const Block block = over(tile, memory);
+    const op::Operand cleared = pair_bytes_ != 0 ? op::target : kernel.has_arg ? op::arg : op::counts;
+    for_each_piece(block, cleared, keys, [&](int64_t offset, int64_t bytes) {
+      std::memset(block.data[cleared] + offset, kernel.has_arg ? -1 : 0, static_cast<std::size_t>(bytes));
+    });
   }
   // What the first update replaces needs no start.
   const bool replaced = counted() && (kernel.overwrites || kernel.has_arg);
-  if (aside() && !replaced) kernel.begin(dense(tile, memory, keys), from_self);
+  if (aside() && !replaced) kernel.begin(dense(tile, memory, keys, {op::index, op::counts}), from_self);
 }
 
 void Accumulators::merge(const Block& tile, std::byte* into, const std::byte* later, Range keys) const {
   const kernels::Kernel& kernel = *problem_.kernel;
   assert(kernel.merge != nullptr && aside());
   const Block block = over(tile, into);
-  for_each_piece(block, op::target, 0, keys, [&](int64_t offset, int64_t bytes) {
-    kernel.merge(into + offset, later + offset, bytes / kernel.accumulator_bytes);
-  });
-  if (!counted()) return;
-  for_each_piece(block, op::counts, accumulator_bytes_, keys, [&](int64_t offset, int64_t bytes) {
-    dispatch::index_kernels().merge_counts(into + offset, later + offset, bytes / count_size(kernel));
-  });
+  const auto merge_all = [&](auto merge, op::Operand operand, int64_t column, int64_t each) {
+    const int64_t start = block.data[operand] - into + column * each;
+    const int64_t stride = pair_bytes_ != 0 ? pair_bytes_ : each;
+    for_each_piece(block, operand, keys, [&](int64_t offset, int64_t bytes) {
+      merge(into + start + offset, later + start + offset, bytes / stride, stride);
+    });
+  };
+  for (int64_t column = 0; column < (pair_bytes_ != 0 ? columns_per_count() : 1); ++column)
+    merge_all(kernel.merge, op::target, column, kernel.accumulator_bytes);
+  if (counted()) merge_all(dispatch::index_kernels().merge_counts, op::counts, 0, count_size(kernel));
 }
 
 void Accumulators::finish(const Block& tile, std::byte* memory, Range keys) const {
-  if (aside() || problem_.kernel->finishes) problem_.kernel->finish(dense(tile, memory, keys), problem_.rule);
+  if (aside() || problem_.kernel->finishes) problem_.kernel->finish(dense(tile, memory, keys, {op::index}), problem_.rule);
 }
 
 }  // namespace tk::passes

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
 #include <limits>
 
 #include "passes/tiles.hpp"
@@ -23,6 +24,9 @@ class Accumulators {
   /// The least that a problem needs: none if its updates suffice, and counts alone where `self` can accumulate.
   static Accumulators least_for(const Problem& problem, TileShape shape);
 
+  /// The same bytes, with each count behind its accumulators if the hints ask for that and there are both.
+  [[nodiscard]] Accumulators arranged(const kernels::Hints& hints) const;
+
   [[nodiscard]] bool aside() const { return accumulator_bytes_ != 0; }
   [[nodiscard]] bool counted() const { return count_bytes_ != 0; }
   [[nodiscard]] bool any() const { return aside() || counted(); }
@@ -40,16 +44,22 @@ class Accumulators {
   void finish(const Block& tile, std::byte* memory, Range keys) const;
 
  private:
-  /// The block that the kernel's `begin` and `finish` take, with rows that are as long as they can be.
-  [[nodiscard]] Block dense(const Block& tile, std::byte* memory, Range keys) const;
-  /// Calls visit(offset, bytes) for each contiguous piece of the accumulators or the counts.
+  /// The block that the kernel's `begin` and `finish` take, with rows as long as the operands that are used allow.
+  [[nodiscard]] Block dense(const Block& tile, std::byte* memory, Range keys,
+                            std::initializer_list<op::Operand> unused) const;
+  /// Calls visit(offset, bytes) for each contiguous piece of an operand, from where that starts.
   template <class Visit>
-  void for_each_piece(const Block& block, op::Operand operand, int64_t bytes, Range keys, Visit visit) const;
+  void for_each_piece(const Block& block, op::Operand operand, Range keys, Visit visit) const;
+  /// How many accumulators have one count.
+  [[nodiscard]] int64_t columns_per_count() const {
+    return problem_.has_rows() && !problem_.kernel->has_arg ? columns_ : 1;
+  }
 
   const Problem& problem_;
   int64_t columns_;  ///< a narrower tile leaves gaps, so that a destination has one place in all of them
   int64_t accumulator_bytes_ = 0;
   int64_t count_bytes_ = 0;
+  int64_t pair_bytes_ = 0;  ///< a count and its accumulators, if they lie together
   bool columns_are_inner_;  ///< as they are in `self`
 };
 

@@ -141,7 +141,13 @@ class RowList {
 
   void count_arrivals(const kernels::Rows& rows) {
     std::byte* const counts = block_.data[op::counts];
-    const auto arrive = [&](int64_t i) { return (*reinterpret_cast<Count*>(counts + counts_[i]))++; };
+    const auto arrive = [&](int64_t i) {
+      Count before = 0;
+      std::memcpy(&before, counts + counts_[i], sizeof(Count));
+      const Count after = before + 1;
+      std::memcpy(counts + counts_[i], &after, sizeof(Count));
+      return before;
+    };
     if (!options_.resets) {
       for (int64_t i = 0; i < rows.count; ++i) arrive(i);
       return;

@@ -134,7 +134,8 @@ double Request::updates(const Access& access) const {
   // The target, which is addressed at random. With few updates for each line, it is the whole that must be cached.
   const double cell_bytes = target_size + (kernel.has_arg ? arg_bytes : 0) +
                             (access.counted && !kernel.has_arg ? count_bytes / (has_rows ? columns : 1) : 0);
-  const double lines = (has_rows ? lines_of(problem, op::target, columns) : 1) + (access.counted && !listed ? 1 : 0);
+  const double lines = (has_rows ? lines_of(problem, op::target, columns) : 1) +
+                       (access.counted && !listed && !gains_by_pairing(access) ? 1 : 0);
   const double footprint =
       size * columns * cell_bytes / real(access.ranges) *
       (access.aside ? 1 : target_bytes / (planes * size * width * (kernel.has_arg ? cell_bytes : element_bytes)));
@@ -284,6 +285,16 @@ bool Request::gains_by_prefetching(const Access& access, bool warm) const {
   return footprint > real(machine.shared_cache) / 4 && size * width * element_bytes > real(machine.first_cache);
 }
 
+bool Request::gains_by_pairing(const Access& access) const {
+  constexpr double fewest_updates_each = 4;  // pairs are started and finished without vectors
+  if (!access.aside || !access.counted || problem.kernel->has_arg || count < fewest_updates_each * size) return false;
+  const double columns = real(access.tile.columns);
+  const double bytes = columns * problem.kernel->accumulator_bytes;
+  // One column would lose its dense loop, and a wider row would more often reach into a further line.
+  const bool narrow = width > 1 && (!problem.has_rows() || bytes < line_bytes / 2);
+  return narrow && size * (bytes + (problem.has_rows() ? 1 : columns) * count_bytes) > real(machine.core_cache);
+}
+
 kernels::Hints Request::hints(const Access& access) const {
   const kernels::Kernel& kernel = *problem.kernel;
   const bool warm = gains_by_warming(access);
@@ -296,6 +307,7 @@ kernels::Hints Request::hints(const Access& access) const {
           .prefetch_values = access.filtered ? wide_rows && value_bytes > real(machine.core_cache) : far_streams,
           .local_keys = facts.local,
           .warm_target = warm,
+          .pair_counts = gains_by_pairing(access),
           .stream = kernel.overwrites && wide_rows && !access.aside && (kernel.gathers || !warm) &&
                     written + std::min(touched_bytes, value_bytes) > real(machine.shared_cache)};
 }

@@ -89,7 +89,7 @@ void apply_tile(const Problem& problem, const Block& tile, const Accumulators& a
 
 template <Target target>
 bool run_by_tile(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* scratch) {
-  const Accumulators accumulators = accumulators_for<target>(problem, decision.tile);
+  const Accumulators accumulators = accumulators_for<target>(problem, decision.tile).arranged(decision.hints);
   const UpdateOptions options{
       .rule = problem.rule, .hints = decision.hints, .resets = accumulators.resets(), .owns_target = !problem.has_gaps};
   const Tiling tiling(problem, decision.tile);
@@ -108,7 +108,7 @@ bool run_by_tile(const Problem& problem, const Decision& decision, const Threads
 /// task's updates in one stretch; any other is read whole by every task.
 template <Target target>
 bool run_by_key(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* scratch) {
-  const Accumulators accumulators = accumulators_for<target>(problem, decision.tile);
+  const Accumulators accumulators = accumulators_for<target>(problem, decision.tile).arranged(decision.hints);
   const Tiling tiling(problem, decision.tile);
   threads.run(decision.tasks, [&](int64_t task) {
     const bool is_sorted = decision.check == Check::with_order;

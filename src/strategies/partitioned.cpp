@@ -26,10 +26,10 @@ constexpr int key_bits = std::numeric_limits<std::int32_t>::digits;
 
 /// The layout of the scratch, which follows from the problem and the number of tasks.
 struct Layout {
-  Layout(const Problem& problem, const Machine& machine, int64_t tasks)
+  Layout(const Problem& problem, const Machine& machine, int64_t tasks, const kernels::Hints& hints = {})
       : round(round_for(problem, machine, tasks)),
         buckets(problem, divide_up(round, tasks), shift_for(problem, machine, tasks, round)),
-        accumulators(Accumulators::least_for(problem, {1, problem.width()})),
+        accumulators(Accumulators::least_for(problem, {1, problem.width()}).arranged(hints)),
         totals_at(product(buckets.bytes(), tasks)),
         accumulators_at(totals_at + round_up((buckets.count() + 1) * int64_t{sizeof(int64_t)}, cache_line)) {}
 
@@ -89,6 +89,7 @@ Decision propose(const Request& request, int64_t tasks) {
   return {.tasks = tasks,
           .tile = tile,
           .check = sees_all_first ? Check::by_strategy : Check::before,
+          .hints = {.pair_counts = request.gains_by_pairing(access)},
           .scratch_bytes = scratch,
           .cost = request.spread(work / (2 * rounds), tasks, std::min(layout.buckets.count(), problem.size()) * 4) *
                   (2 * rounds)};
@@ -96,11 +97,11 @@ Decision propose(const Request& request, int64_t tasks) {
 
 class Partitioner {
  public:
-  Partitioner(const Problem& problem, int64_t tasks, const Threads& threads, std::byte* scratch)
+  Partitioner(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* scratch)
       : problem_(problem),
-        tasks_(tasks),
+        tasks_(decision.tasks),
         threads_(threads),
-        layout_(problem, threads.machine(), tasks),
+        layout_(problem, threads.machine(), decision.tasks, decision.hints),
         scratch_(scratch) {}
 
   [[nodiscard]] bool run(const Block& plane) const {
@@ -173,7 +174,7 @@ class Partitioner {
 };
 
 bool run(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* scratch) {
-  const Partitioner partitioner(problem, decision.tasks, threads, scratch);
+  const Partitioner partitioner(problem, decision, threads, scratch);
   const Tiling planes(problem, decision.tile);
   for (int64_t plane = 0; plane < planes.count(); ++plane) {
     if (!partitioner.run(planes[plane])) return false;

@@ -65,7 +65,7 @@ bool run(const Problem& problem, const Decision& decision, const Threads& thread
   const int64_t copies = decision.copies;
   assert(copies <= most_copies(problem));
   const Tiling tiling(problem, decision.tile);
-  const Accumulators accumulators = accumulators_for(problem, decision.tile, copies);
+  const Accumulators accumulators = accumulators_for(problem, decision.tile, copies).arranged(decision.hints);
   const auto stage = [&](int64_t tile, int64_t copy) {
     return scratch + (tile * copies + copy) * accumulators.bytes();
   };
