@@ -107,17 +107,45 @@ void reduce_column(std::byte* self, int64_t self_stride, const std::byte* values
                    const Segments segments, Rule rule) {
   using A = typename R::Accumulator;
   using E = typename R::Element;
-  for (int64_t s = 0; s < segments.count; ++s) {
-    std::byte* const destination = self + segments.keys[s] * self_stride;
-    const int64_t end = segments.bounds[s + 1];
-    int64_t i = segments.bounds[s];
-    A accumulator = rule.include_self ? load_widened<E, A>(destination) : R::identity;
+  const int64_t* const bounds = segments.bounds;
+  const auto start = [&](int64_t s) TK_INLINE {
+    return rule.include_self ? load_widened<E, A>(self + segments.keys[s] * self_stride) : R::identity;
+  };
+  const auto complete = [&](int64_t s, A accumulator, int64_t i) TK_INLINE {
+    const int64_t end = bounds[s + 1];
     if constexpr (R::associative && lanes_of < R >> 1) {
       if (value_stride == sizeof(E) && end - i >= 2 * lanes_of<R>) reduce_across_lanes<R>(accumulator, values, i, end);
     }
     for (; i < end; ++i) accumulator = R::combine(accumulator, load_widened<E, A>(values + i * value_stride));
-    store_narrowed<E>(destination, result_of<R>(accumulator, end - segments.bounds[s], rule));
+    store_narrowed<E>(self + segments.keys[s] * self_stride, result_of<R>(accumulator, end - bounds[s], rule));
+  };
+
+  int64_t s = 0;
+  // Each update of a segment waits for the one before, so long segments go side by side as far as the shortest.
+  if constexpr (!R::associative && std::is_floating_point_v<A>) {
+    constexpr int chains = 4;
+    constexpr int64_t shortest_mean_length = 24;
+    const bool are_long = bounds[segments.count] - bounds[0] >= shortest_mean_length * segments.count;
+    for (; are_long && s + chains <= segments.count; s += chains) {
+      A accumulators[chains];
+      const std::byte* firsts[chains];
+      int64_t length = bounds[s + 1] - bounds[s];
+#pragma GCC unroll 4
+      for (int n = 0; n < chains; ++n) {
+        accumulators[n] = start(s + n);
+        firsts[n] = values + bounds[s + n] * value_stride;
+        length = lesser(length, bounds[s + n + 1] - bounds[s + n]);
+      }
+      for (int64_t i = 0; i < length; ++i) {
+#pragma GCC unroll 4
+        for (int n = 0; n < chains; ++n)
+          accumulators[n] = R::combine(accumulators[n], load_widened<E, A>(firsts[n] + i * value_stride));
+      }
+#pragma GCC unroll 4
+      for (int n = 0; n < chains; ++n) complete(s + n, accumulators[n], bounds[s + n] + length);
+    }
   }
+  for (; s < segments.count; ++s) complete(s, start(s), bounds[s]);
 }
 
 /// Reduces the rows of one plane. A row is taken in pieces that fit the registers. So that the pieces of a long

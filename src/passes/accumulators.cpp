@@ -51,10 +51,12 @@ bool Accumulators::needs_counts(const Problem& problem) {
 }
 
 Accumulators Accumulators::least_for(const Problem& problem, TileShape shape) {
-  // Resetting on first arrival goes through a list, which single elements and very narrow rows are faster without.
-  const bool aside = problem.kernel->widens ||
-                     (!problem.rule.include_self &&
-                      problem.width() * int64_t{problem.has_rows()} * problem.element_bytes() < cache_line / 2);
+  // Resetting on first arrival goes through a list. Single elements and very narrow rows are faster without, and so
+  // are rows of a few cache lines where the updates outnumber the accumulators that would be started.
+  const int64_t row_bytes = problem.has_rows() ? problem.row_bytes() : 0;
+  const bool resets_are_slow =
+      row_bytes < cache_line / 2 || (row_bytes <= 4 * cache_line && problem.count() >= problem.size());
+  const bool aside = problem.kernel->widens || (!problem.rule.include_self && resets_are_slow);
   const bool needed = !problem.updates_suffice();
   return {problem, shape, needed && aside, needed && needs_counts(problem)};
 }
