@@ -45,7 +45,6 @@ void take_groups(const Groups groups, int64_t& group, int64_t end, Batch& into) 
 /// will read, so that memory serves both streams at once.
 template <class Index>
 void take_runs(const Keys keys, int64_t end, const std::byte* values, int64_t value_stride, Batch& into) {
-  constexpr int64_t leap = 8;
   constexpr int64_t keys_ahead = 256;
   int64_t count = 0;
   int64_t i = into.bounds[0];
@@ -58,20 +57,20 @@ void take_runs(const Keys keys, int64_t end, const std::byte* values, int64_t va
     count += int64_t{next != key};
     key = next;
   };
-  while (count + leap <= batch && i + leap < end) {
+  while (count + run_leap <= batch && i + run_leap < end) {
     int64_t differences = 0;
 #pragma GCC unroll 8
-    for (int64_t n = 1; n <= leap; ++n) differences |= kernels::key_at<Index>(keys, i + n) ^ key;
+    for (int64_t n = 1; n <= run_leap; ++n) differences |= kernels::key_at<Index>(keys, i + n) ^ key;
     compiler::prefetch(values + i * value_stride);
     compiler::prefetch(keys.data + std::min(i + keys_ahead, end) * keys.stride);
     if (differences == 0) {
-      i += leap;
+      i += run_leap;
       continue;
     }
 #pragma GCC unroll 8
-    for (int64_t n = 0; n < leap; ++n) step();
+    for (int64_t n = 0; n < run_leap; ++n) step();
   }
-  if (i + leap >= end) {
+  if (i + run_leap >= end) {
     while (count < batch && i + 1 < end) step();
     if (count < batch) {
       into.keys[count] = key;

@@ -8,6 +8,9 @@
 
 namespace tk::passes {
 
+/// The search for the end of a run passes over so many equal keys at once.
+inline constexpr int64_t run_leap = 8;
+
 /// The updates in rising order of destination, and in their own order within one. No key is negative or out of range.
 /// Where `ends` is given, it and `keys` are int32 or int64, as `sources` and `positions` always are.
 struct Groups {

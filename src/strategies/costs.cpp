@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "passes/groups.hpp"
 #include "passes/updates.hpp"
 
 namespace tk::strategies {
@@ -227,7 +228,8 @@ double Request::segments(TileShape tile, int64_t tasks, Grouping grouping) const
   const double lines = planes * real(divide_up(problem.width(), tile.columns));
   const double reads = kernel.overwrites ? named : count;
 
-  double work = lines / real(tile.planes) * (costs.tile + grouping.keys * costs.run_key) + lines * costs.segment_line;
+  const double search = grouping.keys * costs.run_key + std::min(grouping.keys, named * run_leap) * costs.mixed_key;
+  double work = lines / real(tile.planes) * (costs.tile + search) + lines * costs.segment_line;
   if (kernel.overwrites) {
     work += lines * named *
             (costs.moved_segment +

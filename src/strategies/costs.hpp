@@ -68,7 +68,8 @@ struct Costs {
   double sorted_key = 3.8;      ///< the radix sort
   double sorted_far_key = 0.9;  ///< more where the keys outgrow the core's cache
   double sort = 72;             ///< one sort, however short
-  double run_key = 0.87;        ///< finding where runs end
+  double run_key = 0.15;        ///< looking for where runs end
+  double mixed_key = 0.75;      ///< more where one ends nearby
   double segment_line = 6.7;    ///< entering the kernel for one plane and one size of piece
   double segment = 2.6;         ///< mostly the branch at its end
   double segment_piece = 2.6;   ///< more for each further piece of its row
