@@ -75,6 +75,7 @@ struct Hints {
   bool warm_target = false;  ///< each plane is to be read in order before its updates
   bool pair_counts = false;  ///< each count is to lie behind its accumulators, so that an update misses one line
   bool stream = false;       ///< rows that are only written would not stay in any cache, so they may go around them
+  int64_t next_chunk = 0;    ///< if not 0, the keys and values go on this many bytes from here, in a later call
 };
 
 /// Up to this many bytes, turning the key of a row into an offset first would take about as long as its update.

@@ -105,6 +105,8 @@ bool update_dense_lines(const Block& block, const LoopOrder& order, LineStart li
   const int64_t size = block.destinations.extent;
   const int64_t ahead = elements_ahead * prefetch_spacing(hints);
   const int64_t unfetched = hints.prefetch_target ? ahead + 2 * key_group : length;
+  const int64_t keys_ahead = stream_distance(hints, stream_ahead, key_bytes);
+  const int64_t values_ahead = stream_distance(hints, stream_ahead, step);
   // Groups pay for wrapping only once a key has needed it. One test tells those that neither wrap nor prefetch.
   int64_t wrap = 0;
   int64_t plain = hints.prefetch_values ? 0 : unfetched;
@@ -118,8 +120,8 @@ bool update_dense_lines(const Block& block, const LoopOrder& order, LineStart li
         int64_t key[key_group];
         take_group<Index>(key, keys, key_bytes);
         if (left > plain) [[unlikely]] {
-          prefetch(value, stream_ahead, step);
-          prefetch(keys, stream_ahead, key_bytes);
+          prefetch(value, values_ahead);
+          prefetch(keys, keys_ahead);
           if (left > unfetched) prefetch_group<Index>(target, each, keys, key_bytes, ahead, wrap);
           if (wrap != 0) wrap_group(key, wrap);
         }

@@ -56,4 +56,9 @@ template <int64_t bytes>
 /// hardware's own prefetcher falls behind.
 inline constexpr int64_t stream_ahead = 8 * elements_ahead;
 
+/// In bytes, how far ahead to ask for the keys or the values, which is `steps` unless they come in chunks.
+[[gnu::always_inline]] inline int64_t stream_distance(const Hints& hints, int64_t steps, int64_t stride) {
+  return hints.next_chunk != 0 ? hints.next_chunk : steps * stride;
+}
+
 }  // namespace tk::kernels::TK_ISA

@@ -53,6 +53,9 @@ template <bool may_count, class Body>
   const int64_t count_per_key = block.destinations.stride[op::counts];
   const int64_t ahead = elements_ahead * prefetch_spacing(hints);
   const int64_t unfetched = hints.prefetch_target ? ahead + key_group : block.updates.extent;
+  const int64_t plain = hints.next_chunk != 0 ? 0 : unfetched;
+  const int64_t keys_ahead = stream_distance(hints, stream_ahead, key_step);
+  const int64_t values_ahead = stream_distance(hints, 2 * elements_ahead, value_step);
   const bool long_rows = target_bytes > cache_line / 4;
   const bool far_counts = may_count && block.data[op::counts] != nullptr && !hints.pair_counts;
   int64_t wrap = 0;  // groups pay for wrapping only once a key has needed it
@@ -69,15 +72,19 @@ template <bool may_count, class Body>
     std::byte* const counts = may_count ? start(op::counts) : nullptr;
     const std::byte* keys = start(op::index);
     std::byte* value = start(op::values);
-    const auto look_ahead = [&]() TK_INLINE {
+    const auto look_ahead = [&](int64_t left) TK_INLINE {
+      prefetch(keys, keys_ahead);
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < key_group; ++i) {
+        if (i == 0 || long_rows) prefetch(value, values_ahead + i * value_step);
+      }
+      if (left <= unfetched) return;
       const std::byte* later = keys + ahead * key_step;
       int64_t key[key_group];
       take(key, later);
-      prefetch(keys, stream_ahead, key_step);
 #pragma GCC unroll 4
       for (int64_t i = 0; i < key_group; ++i) {
-        if (long_rows || i == 0) prefetch(value, 2 * elements_ahead + i, value_step);
-        if (i > 0 && ahead != elements_ahead) continue;
+        if (i != 0 && ahead != elements_ahead) break;
         prefetch(target, key[i], target_per_key);
         if (long_rows) prefetch(target + (target_bytes - 1), key[i], target_per_key);
         if (far_counts) prefetch(counts, key[i], count_per_key);
@@ -96,7 +103,7 @@ template <bool may_count, class Body>
     };
     for (int64_t left = block.updates.extent; left > 0;) {
       for (int64_t key[key_group]; left >= key_group; left -= key_group, advance(value, key_group * value_step)) {
-        if (left > unfetched) look_ahead();
+        if (left > plain) look_ahead(left);
         take(key, keys);
         if (!all_in_range(key, size)) [[unlikely]] {
           advance(keys, -key_group * key_step);

@@ -25,6 +25,10 @@ Machine detect() {
   if (const long size = sysconf(_SC_LEVEL3_CACHE_SIZE); size > 0)
     found.shared_cache = std::min<std::int64_t>(size, 32 * mib);
 #endif
+#ifdef TK_HAS_AVX2
+  __builtin_cpu_init();  // a host may call from a static initialiser
+  found.deep_streams = __builtin_cpu_is("amd") != 0;
+#endif
   return found;
 }
 

@@ -16,6 +16,8 @@ struct Machine {
   std::int64_t core_cache;    ///< the largest cache that a core has to itself
   std::int64_t shared_cache;  ///< the last level
   std::int64_t task_bytes;    ///< the least that a task of a plain pass over memory must move to repay its start
+  /// Whether the hardware reads further ahead in a stream than prefetch instructions can, which then only hinder it.
+  bool deep_streams = false;
 };
 
 const Machine& this_machine() noexcept;

@@ -289,7 +289,8 @@ bool Request::gains_by_prefetching(const Access& access, bool warm) const {
 
 bool Request::gains_by_pairing(const Access& access) const {
   constexpr double fewest_updates_each = 4;  // pairs are started and finished without vectors
-  if (!access.aside || !access.counted || problem.kernel->has_arg || count < fewest_updates_each * size) return false;
+  if (!access.aside || !access.counted || problem.kernel->has_arg) return false;
+  if (count < fewest_updates_each * size * real(access.copies)) return false;
   const double columns = real(access.tile.columns);
   const double bytes = columns * problem.kernel->accumulator_bytes;
   // One column would lose its dense loop, and a wider row would more often reach into a further line.
@@ -303,8 +304,9 @@ kernels::Hints Request::hints(const Access& access) const {
   const bool wide_rows = has_vector_rows(problem) && problem.row_bytes() >= 2 * cache_line;
   const double written = kernel.gathers ? value_bytes : touched_bytes;
   // Hardware that follows a stream keeps too few lines in flight to hide the latency of memory.
-  const bool far_streams = index_bytes + value_bytes > real(machine.shared_cache) && (wide_rows || width == 1) &&
-                           !kernel.gathers && !access.partitioned;
+  const bool far_streams = index_bytes + value_bytes > real(machine.shared_cache) &&
+                           ((wide_rows && !machine.deep_streams) || width == 1) && !kernel.gathers &&
+                           !access.partitioned;
   return {.prefetch_target = gains_by_prefetching(access, warm),
           .prefetch_values = access.filtered ? wide_rows && value_bytes > real(machine.core_cache) : far_streams,
           .local_keys = facts.local,

@@ -102,6 +102,7 @@ struct Access {
   bool aside = false;     ///< the target is accumulators that have just been started
   bool counted = false;
   bool partitioned = false;  ///< the destinations come in order, or by ranges that fit the cache
+  int64_t copies = 1;        ///< of the accumulators, which share the updates
 };
 
 /// How the updates of a line come in groups.

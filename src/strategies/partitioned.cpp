@@ -100,6 +100,7 @@ class Partitioner {
   Partitioner(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* scratch)
       : problem_(problem),
         tasks_(decision.tasks),
+        pair_counts_(decision.hints.pair_counts),
         threads_(threads),
         layout_(problem, threads.machine(), decision.tasks, decision.hints),
         scratch_(scratch) {}
@@ -153,21 +154,31 @@ class Partitioner {
     const int64_t range_bytes = keys.size() * problem_.width() * problem_.kernel->accumulator_bytes;
     const bool cached = !problem_.has_gaps && range_bytes / cache_line <= totals()[bucket + 1] - totals()[bucket];
     if (cached) warm_target(chunk);
-    const UpdateOptions options{
-        .rule = problem_.rule, .hints = {.prefetch_target = !cached}, .resets = accumulators.resets()};
+    UpdateOptions options{.rule = problem_.rule,
+                          .hints = {.prefetch_target = !cached, .prefetch_values = true, .pair_counts = pair_counts_},
+                          .resets = accumulators.resets()};
+    // Each chunk waits until the next is known, so that the kernel can ask for that meanwhile.
+    const auto apply_chunk = [&](const std::byte* next) {
+      options.hints.next_chunk = next - chunk.data[op::index];
+      apply_updates(*problem_.kernel, chunk, options);
+    };
+    chunk.updates.extent = 0;
+    chunk.data[op::index] = scratch_;
     for (int64_t task = 0; task < tasks_; ++task) {
       layout_.buckets.for_each_chunk(buckets_of(task), bucket, [&](std::byte* records, int64_t count) {
+        apply_chunk(records);
         chunk.data[op::index] = records;
         chunk.data[op::values] = records + BucketLayout::key_bytes;
         chunk.updates.extent = count;
-        if (count != 0) apply_updates(*problem_.kernel, chunk, options);
       });
     }
+    apply_chunk(chunk.data[op::index]);
     if (round.end == problem_.count() && accumulators.any()) accumulators.finish(plane, memory, keys);
   }
 
   const Problem& problem_;
   int64_t tasks_;
+  bool pair_counts_;
   const Threads& threads_;
   Layout layout_;
   std::byte* scratch_;

@@ -35,7 +35,7 @@ Decision propose_tiles(const Request& request, int64_t tasks, bool cuts_columns)
   tasks = std::min(tasks, stages);
 
   const Accumulators accumulators = accumulators_for(problem, tile, copies);
-  const Access access{.tasks = tasks, .tile = tile, .aside = true, .counted = accumulators.counted()};
+  const Access access{.tasks = tasks, .tile = tile, .aside = true, .counted = accumulators.counted(), .copies = copies};
   const int64_t scratch = product(accumulators.bytes(), stages);
   const double footprint = static_cast<double>(scratch) / static_cast<double>(tasks);
   const double later_copies = static_cast<double>(copies - 1);
