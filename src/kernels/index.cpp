@@ -77,7 +77,11 @@ Survey survey_as(const Keys keys, int64_t count) {
 
 Survey survey(const Keys& keys, int64_t count, bool order) {
   return with_exact_index(keys.type, [&]<class Index>(Index) {
-    return order ? survey_as<Index, true>(keys, count) : survey_as<Index, false>(keys, count);
+    if constexpr (sizeof(Index) >= sizeof(std::int32_t) && std::is_signed_v<Index>) {
+      if (!order) return survey_as<Index, false>(keys, count);
+    }
+    const Survey found = survey_as<Index, true>(keys, count);  // the rare types have this loop alone
+    return Survey{found.in_range, order && found.sorted};
   });
 }
 

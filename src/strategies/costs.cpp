@@ -149,7 +149,9 @@ double Request::updates(const Access& access) const {
           (1 + (lines - 1) * costs.further_line);
   const double per_byte = stream(working_set / real(access.tasks), access.tasks);
   if (!access.aside) work += touched_bytes * costs.first_touch * per_byte;
-  if (!access.aside && !access.partitioned && !gains_by_warming(access)) {
+  if (gains_by_warming(access)) {
+    work += touched_bytes * costs.warmed_touch * per_byte;
+  } else if (!access.aside && !access.partitioned) {
     work += touched_bytes / line_bytes / (has_rows ? std::sqrt(lines) : 1) * locality() * costs.cold_miss *
             from_memory(working_set);
   }
@@ -247,6 +249,7 @@ double Request::segments(TileShape tile, int64_t tasks, Grouping grouping) const
             (pieces * costs.segment_update + row_bytes * costs.segment_byte +
              (kernel.has_arg ? columns * costs.arg_element : 0) +
              (kernel.widens && !has_vector_rows(problem) ? columns * costs.widened_column : 0));
+    if (pieces > 1 && !permuted) work += value_bytes * costs.pieced_stream * costs.memory_byte * from_memory(working_set);
   }
 
   const double per_byte = stream(working_set / real(tasks), tasks);

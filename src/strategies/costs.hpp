@@ -39,6 +39,8 @@ struct Costs {
   double cold_read = 0.89;           ///< a line of those values that is in no cache yet
   double local_miss = 0.067;         ///< the share of a miss which is left where keys are local
   double first_touch = 0.43;         ///< the target's bytes cost this many streamed ones, as they are written back too
+  double warmed_touch = 0.4;         ///< and this many more if they are read first, while nothing else is done
+  double pieced_stream = 0.3;        ///< the share that a stream from memory costs more if its rows are read in pieces
   double contended_line = 11;        ///< a cached line that two tasks write in turn
   double far_contended_line = 3.1;   ///< the same where it has mostly left the caches in between
   double overfetch = 1200;           ///< in bytes, what the hardware reads past a piece of a row
