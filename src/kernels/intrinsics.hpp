@@ -40,6 +40,13 @@ inline constexpr int vector_bytes = 32;
 inline constexpr int vector_bytes = 16;
 #endif
 
+/// Whether these kernels serve only processors that lack AVX2, and so do without what costs much code.
+#if defined(TK_HAS_AVX2) && !defined(__AVX2__)
+inline constexpr bool is_fallback = true;
+#else
+inline constexpr bool is_fallback = false;
+#endif
+
 /// std::min is an inline function that the host may share.
 constexpr std::int64_t lesser(std::int64_t a, std::int64_t b) { return b < a ? b : a; }
 

@@ -38,7 +38,8 @@ bool update_narrow_rows(const Block& block, const Hints& hints, int64_t width) {
   if constexpr (!std::is_void_v<typename R::ByComponent>) {
     return update_narrow_rows<typename R::ByComponent>(block, hints, 2 * width);
   } else {
-    if constexpr (std::is_same_v<typename R::Element, float> && !std::is_same_v<R, Prod<float>>) {
+    // A width that the compiler knows is about 1.5 times as fast. Products of rows are too rare for that.
+    if constexpr (std::is_same_v<typename R::Element, float> && !std::is_same_v<R, Prod<float>> && !is_fallback) {
       switch (width) {  // clang-format off
         case 2:  return update_keyed_rows<R, 2>(block, width, hints);  // points and colours
         case 3:  return update_keyed_rows<R, 3>(block, width, hints);
