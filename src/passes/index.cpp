@@ -62,8 +62,13 @@ void guess_locality(const Problem& problem, IndexFacts& facts) {
   std::bitset<1 << hash_bits> seen;
   int64_t hits = 0;
   bool jumps = false;
+  const int64_t spacing = (problem.count() - burst - 1) / bursts;
+  // No other task is running yet, so the bursts should not miss the cache one after the other.
   for (int64_t number = 0; number < bursts; ++number) {
-    const int64_t first = (problem.count() - burst - 1) / bursts * number;
+    for (int64_t i = 0; i <= burst; i += burst / 2) compiler::prefetch(keys.data + (spacing * number + i) * keys.stride);
+  }
+  for (int64_t number = 0; number < bursts; ++number) {
+    const int64_t first = spacing * number;
     auto previous = static_cast<std::uint64_t>(key_at(keys, first));
     for (int64_t i = 1; i <= burst; ++i) {
       const auto key = static_cast<std::uint64_t>(key_at(keys, first + i));
