@@ -140,8 +140,8 @@ bool reduce_groups(const Problem& problem, const Block& tile, const Groups& grou
   const bool has_ends = groups.ends.data != nullptr;
   const bool fills = problem.empty_value != nullptr && part.size() != 0;
   assert((tile.columns.stride[op::index] == 0 || tile.columns.extent == 1) && (has_ends || !fills));
-  if (problem.has_constant && groups.distinct) {
-    // There are no runs to find and no sources to read, so the keys are an index like any other.
+  if (problem.has_constant && !has_ends && allowed.end == any_key.end) {
+    // Writing a constant again changes nothing and takes no sources, so the keys are an index like any other.
     Block in_order = tile;
     in_order.data[op::index] = const_cast<std::byte*>(groups.keys.data);
     in_order.index_type = groups.keys.type;

@@ -23,7 +23,6 @@ struct Groups {
   /// The row of the values and of the weights that each update reads, or null if that is its number.
   Keys sources = {};
   Keys positions = {};
-  bool distinct = false;  ///< every group is known to have one update
 };
 
 inline constexpr Range any_key{0, std::numeric_limits<int64_t>::max()};

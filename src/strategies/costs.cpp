@@ -225,15 +225,17 @@ double Request::sort() const {
 
 double Request::segments(TileShape tile, int64_t tasks, Grouping grouping) const {
   const kernels::Kernel& kernel = *problem.kernel;
-  const bool permuted = grouping.permuted;
+  const bool permuted = grouping.permuted && !problem.has_constant;
   const double columns = real(tile.columns);
   const double lines = planes * real(divide_up(problem.width(), tile.columns));
   const double reads = kernel.overwrites ? named : count;
 
-  const double search = grouping.keys * costs.run_key + std::min(grouping.keys, named * run_leap) * costs.mixed_key;
+  // A constant is written for every key, with no search for runs.
+  const double searched = problem.has_constant ? 0 : grouping.keys;
+  const double search = searched * costs.run_key + std::min(searched, named * run_leap) * costs.mixed_key;
   double work = lines / real(tile.planes) * (costs.tile + search) + lines * costs.segment_line;
   if (kernel.overwrites) {
-    work += lines * named *
+    work += lines * (problem.has_constant ? grouping.keys : named) *
             (costs.moved_segment +
              columns * (has_vector_rows(problem) ? element_bytes * costs.row_byte : costs.strided_column));
   } else if (width == 1 && !permuted && kernel.associative && !kernel.has_arg) {
@@ -258,7 +260,8 @@ double Request::segments(TileShape tile, int64_t tasks, Grouping grouping) const
   work += lines * reads * miss(value_bytes / planes) *
           (costs.first_read + (lines_of(problem, op::values, columns) - 1) * costs.further_read);
   // Even a plane that fits the cache has to come from memory once, and out of order it is no stream.
-  return work + value_bytes / line_bytes * reads / count * locality() * costs.cold_read * from_memory(working_set);
+  return work + value_bytes / line_bytes * reads / count * locality() * costs.cold_read *
+                    missed(working_set, real(machine.shared_cache));
 }
 
 bool Request::gains_by_warming(const Access& access) const {

@@ -189,8 +189,7 @@ bool supports(const Problem& problem, IndexFacts /*facts*/) {
 
 Decision propose(const Request& request, int64_t tasks) {
   const Lines lines(request.problem);
-  const Grouping grouping = request.problem.has_constant ? Grouping{} : Grouping{request.named, true};
-  Decision decision = propose_segments(request, lines.first, tasks, grouping);
+  Decision decision = propose_segments(request, lines.first, tasks, {request.named, true});
   decision.check = lines.check();
   decision.scratch_bytes = product(2 * lines.first.size(), sizeof(Word));
   const double note = request.costs.winner_key + request.miss(request.size * sizeof(Word));
@@ -220,7 +219,7 @@ bool run(const Problem& problem, const Decision& decision, const Threads& thread
     const auto line = [](const Word* words) {
       return Keys{reinterpret_cast<const std::byte*>(words), sizeof(Word), kernels::IndexType::int32};
     };
-    groups = {.updates = count, .keys = line(named), .sources = line(last), .distinct = true};
+    groups = {.updates = count, .keys = line(named), .sources = line(last)};
     return clean;
   });
 }
