@@ -232,10 +232,11 @@ double Request::segments(TileShape tile, int64_t tasks, Grouping grouping) const
 
   // A constant is written for every key, with no search for runs.
   const double searched = problem.has_constant ? 0 : grouping.keys;
+  const double writes = problem.has_constant ? grouping.keys : named;
   const double search = searched * costs.run_key + std::min(searched, named * run_leap) * costs.mixed_key;
   double work = lines / real(tile.planes) * (costs.tile + search) + lines * costs.segment_line;
   if (kernel.overwrites) {
-    work += lines * (problem.has_constant ? grouping.keys : named) *
+    work += lines * writes *
             (costs.moved_segment +
              columns * (has_vector_rows(problem) ? element_bytes * costs.row_byte : costs.strided_column));
   } else if (width == 1 && !permuted && kernel.associative && !kernel.has_arg) {
@@ -255,13 +256,14 @@ double Request::segments(TileShape tile, int64_t tasks, Grouping grouping) const
   }
 
   const double per_byte = stream(working_set / real(tasks), tasks);
-  work += (touched_bytes * costs.first_touch + value_bytes * reads / count) * per_byte;
+  work += (touched_bytes * writes / named * costs.first_touch + value_bytes * reads / count) * per_byte;
   if (!permuted) return work;
   work += lines * reads * miss(value_bytes / planes) *
           (costs.first_read + (lines_of(problem, op::values, columns) - 1) * costs.further_read);
   // Even a plane that fits the cache has to come from memory once, and out of order it is no stream.
-  return work + value_bytes / line_bytes * reads / count * locality() * costs.cold_read *
-                    missed(working_set, real(machine.shared_cache));
+  const double cold_rows = std::min(lines * reads * std::sqrt(lines_of(problem, op::values, columns)),
+                                    value_bytes / line_bytes * reads / count);
+  return work + cold_rows * locality() * costs.cold_read * missed(working_set, real(machine.shared_cache));
 }
 
 bool Request::gains_by_warming(const Access& access) const {

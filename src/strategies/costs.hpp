@@ -36,7 +36,7 @@ struct Costs {
   double unfetched_miss = 1;         ///< and for a key per element
   double first_read = 0.67;          ///< and for the first line of a row of the values, which segments read at random
   double further_read = 0.14;        ///< and for each further one
-  double cold_read = 2;           ///< a line of those values that is in no cache yet
+  double cold_read = 6;           ///< a row of those values that is in no cache yet
   double local_miss = 0.069;         ///< the share of a miss which is left where keys are local
   double first_touch = 0.43;         ///< the target's bytes cost this many streamed ones, as they are written back too
   double warmed_touch = 0.41;         ///< and this many more if they are read first, while nothing else is done
