@@ -84,11 +84,12 @@ if(TK_ENABLE_AVX2 AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(one_allocation $<$<CXX_COMPILER_ID:GNU>:-fira-region=one>)
   # Padding before the targets of jumps is 2% of the code.
   set(no_padding $<$<CXX_COMPILER_ID:GNU>:-falign-jumps=1>)
-  target_compile_options(tk PRIVATE ${no_padding})
+  # Intel's cores from Core 2 to Haswell take PREFETCHW for a no-op.
+  target_compile_options(tk PRIVATE ${no_padding} -mprfchw)
   # Here the baseline serves only processors without AVX2, so it is laid out for size.
   target_compile_options(tk_kernels_baseline PRIVATE ${one_allocation} ${no_padding}
     "$<$<CXX_COMPILER_ID:GNU>:-falign-loops=1;-falign-functions=1;-freorder-blocks-algorithm=simple>")
-  set(shared_flags -mbmi2 -mf16c ${unaligned_spills} ${aligned_jumps} ${one_allocation} ${no_padding})
+  set(shared_flags -mbmi2 -mf16c -mprfchw ${unaligned_spills} ${aligned_jumps} ${one_allocation} ${no_padding})
   tk_add_kernels(avx2 -mavx2 ${shared_flags})
   if(TK_ENABLE_AVX512)
     tk_add_kernels(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw ${shared_flags})

@@ -11,10 +11,11 @@
 namespace tk::kernels::TK_ISA {
 
 /// Asks for `base + steps * stride`. It never faults, so `steps` may be a key that has not been checked.
+template <bool to_write = false>
 [[gnu::always_inline]] inline void prefetch(const std::byte* base, int64_t steps, int64_t stride = 1) {
   const std::uintptr_t address =
       reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(steps) * static_cast<std::uintptr_t>(stride);
-  compiler::prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+  compiler::prefetch<to_write>(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
 }
 
 /// Single elements are asked for this far ahead: about as many misses as a core can have in flight.

@@ -58,7 +58,7 @@ void sort_bucket(Entry<Word>* from, Entry<Word>* const to, int64_t count, int bi
       const auto digit_of = [=](int64_t key) { return (key >> shift) & mask; };
       kernels::for_each_key<Word>(keys, count, [=](int64_t i, int64_t key) {
         ++counters[digit_of(key)];
-        compiler::prefetch(other + i);  // it is about to be written at random
+        compiler::prefetch</*to_write=*/true>(other + i);  // it is about to be written at random
       });
       for (int64_t digit = 0, total = 0; digit <= mask; ++digit) total += std::exchange(counters[digit], total);
       kernels::distribute<Word>(
@@ -146,7 +146,7 @@ Groups Sorter::sort_as(const kernels::Keys& keys, std::byte* memory, const Threa
           [=](int64_t slot, int64_t i, int64_t key) {
             bucketed[slot] = entry(key, mine.begin + i);
             // There are more buckets than the hardware can follow. Past the last lies `sorted`.
-            compiler::prefetch(bucketed + slot + cache_line / sizeof(Entry<Word>));
+            compiler::prefetch</*to_write=*/true>(bucketed + slot + cache_line / sizeof(Entry<Word>));
           });
     });
   }
