@@ -94,7 +94,8 @@ template <bool may_count, class Body>
       constexpr int64_t count = sizeof(group) / sizeof(int64_t);
       if (counts != nullptr) {
 #pragma GCC unroll 4
-        for (const int64_t key : group) store(counts + key * count_per_key, load<Count>(counts + key * count_per_key) + 1);
+        for (const int64_t key : group)
+          store(counts + key * count_per_key, load<Count>(counts + key * count_per_key) + 1);
       }
       body([&](auto step) TK_INLINE {
 #pragma GCC unroll 4

@@ -111,7 +111,8 @@ void Accumulators::for_each_piece(const Block& block, op::Operand operand, Range
   const int64_t line_bytes = problem_.size() * per_key;
   const int64_t all_bytes = block.planes.extent * block.planes.stride[operand];
   if (keys.size() == problem_.size()) return visit(0, all_bytes);
-  for (int64_t line = 0; line < all_bytes; line += line_bytes) visit(line + keys.begin * per_key, keys.size() * per_key);
+  for (int64_t line = 0; line < all_bytes; line += line_bytes)
+    visit(line + keys.begin * per_key, keys.size() * per_key);
 }
 
 void Accumulators::begin(const Block& tile, std::byte* memory, Range keys, bool from_self) const {
@@ -146,7 +147,8 @@ void Accumulators::merge(const Block& tile, std::byte* into, const std::byte* la
 }
 
 void Accumulators::finish(const Block& tile, std::byte* memory, Range keys) const {
-  if (aside() || problem_.kernel->finishes) problem_.kernel->finish(dense(tile, memory, keys, {op::index}), problem_.rule);
+  if (aside() || problem_.kernel->finishes)
+    problem_.kernel->finish(dense(tile, memory, keys, {op::index}), problem_.rule);
 }
 
 }  // namespace tk::passes

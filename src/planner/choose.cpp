@@ -8,7 +8,7 @@ namespace {
 
 /// More tasks must not use more than this many times the processor time of the best single one. The promise is 3, and
 /// the rest is room for the error of the estimates.
-constexpr double most_total_time = 2.4;
+constexpr double most_total_time = 2.6;
 
 /// More tasks must also shorten the call by this factor, or the cores are better left to the host.
 constexpr double least_gain = 1.05;

@@ -26,7 +26,8 @@ void explain(const char* name, const Request& request, const Decision& decision,
               decision.copies, decision.scratch_bytes,
               when(decision.check == Check::by_strategy, ", checks as it goes"),
               when(hints.prefetch_target || hints.prefetch_values, ", prefetches"),
-              when(hints.warm_target, ", warms the target"), when(hints.pair_counts, ", pairs the counts"), when(hints.stream, ", streams"));
+              when(hints.warm_target, ", warms the target"), when(hints.pair_counts, ", pairs the counts"),
+              when(hints.stream, ", streams"));
   if (decision.cost.elapsed == 0) {
     line.append("; too small to compare");
     return line.print();

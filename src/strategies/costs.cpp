@@ -252,7 +252,8 @@ double Request::segments(TileShape tile, int64_t tasks, Grouping grouping) const
             (pieces * costs.segment_update + row_bytes * costs.segment_byte +
              (kernel.has_arg ? columns * costs.arg_element : 0) +
              (kernel.widens && !has_vector_rows(problem) ? columns * costs.widened_column : 0));
-    if (pieces > 1 && !permuted) work += value_bytes * costs.pieced_stream * costs.memory_byte * from_memory(working_set);
+    if (pieces > 1 && !permuted)
+      work += value_bytes * costs.pieced_stream * costs.memory_byte * from_memory(working_set);
   }
 
   const double per_byte = stream(working_set / real(tasks), tasks);

@@ -21,40 +21,40 @@ struct Costs {
   double line = 1.1;         ///< starting a line of keys
   double imbalance = 0.062;  ///< the share of its time that a fork loses to its slowest task and to shared bandwidth
 
-  double core_byte = 0.0025;    ///< a byte that is streamed from the core's cache
+  double core_byte = 0.0025;   ///< a byte that is streamed from the core's cache
   double shared_byte = 0.004;  ///< more if it comes from the shared cache
-  double memory_byte = 0.023;   ///< more again if it comes from memory
-  double fresh_byte = 0.14;     ///< a byte of scratch so large that it comes new from the system
+  double memory_byte = 0.023;  ///< more again if it comes from memory
+  double fresh_byte = 0.14;    ///< a byte of scratch so large that it comes new from the system
 
   double core_miss = 0.081;          ///< a cache line, addressed at random, that is not in the first-level cache
   double shared_miss = 0.39;         ///< more if it is not in the core's either
-  double memory_miss = 2.4;            ///< more again if it is in none
+  double memory_miss = 2.4;          ///< more again if it is in none
   double far_miss = 1.1;             ///< and more again if the address translation misses too
   double cold_miss = 0.43;           ///< a row of the target that is first met out of order, and in no cache
-  double further_line = 0.85;           ///< the share of that which each further line of a row costs
+  double further_line = 0.85;        ///< the share of that which each further line of a row costs
   double unread_miss = 0.75;         ///< what it is multiplied by for a move or a gather
   double unfetched_miss = 1;         ///< and for a key per element
   double first_read = 0.63;          ///< and for the first line of a row of the values, which segments read at random
   double further_read = 0.13;        ///< and for each further one
-  double cold_read = 5.4;           ///< a row of those values that is in no cache yet
+  double cold_read = 5.4;            ///< a row of those values that is in no cache yet
   double local_miss = 0.069;         ///< the share of a miss which is left where keys are local
   double first_touch = 0.48;         ///< the target's bytes cost this many streamed ones, as they are written back too
-  double warmed_touch = 0.41;         ///< and this many more if they are read first, while nothing else is done
-  double pieced_stream = 0.38;        ///< the share that a stream from memory costs more if its rows are read in pieces
+  double warmed_touch = 0.41;        ///< and this many more if they are read first, while nothing else is done
+  double pieced_stream = 0.38;       ///< the share that a stream from memory costs more if its rows are read in pieces
   double contended_line = 10;        ///< a cached line that two tasks write in turn
   double far_contended_line = 3.1;   ///< the same where it has mostly left the caches in between
   double overfetch = 1300;           ///< in bytes, what the hardware reads past a piece of a row
-  double usable_core_cache = 0.58;    ///< the share of that cache which data addressed at random keeps
+  double usable_core_cache = 0.58;   ///< the share of that cache which data addressed at random keeps
   double usable_shared_cache = 0.3;  ///< likewise
 
   double checked_key = 0.043;     ///< beside reading it
   double dense_element = 0.25;    ///< an update by contiguous keys into a contiguous line
   double strided_element = 0.38;  ///< any other single element
-  double counted_element = 0.19;   ///< more for counting it
+  double counted_element = 0.19;  ///< more for counting it
   double widened_element = 0.15;  ///< more for a 16-bit float or an integer mean
   double arg_element = 0.8;
   double chained_update = 0.62;  ///< more for waiting on the update before, in a long run
-  double listed_row = 0.99;       ///< turning a key into offsets
+  double listed_row = 0.99;      ///< turning a key into offsets
   double filtered_key = 1.2;     ///< the same in each task, where it may be another's
   double counted_row = 1.6;
   double row = 0.55;  ///< a contiguous row, beside its bytes
@@ -67,14 +67,14 @@ struct Costs {
   double crossed_byte = 0.018;   ///< a byte of them that one task wrote and another reads
   double dense_division = 0.86;  ///< more for each that is finished without vectors
 
-  double sorted_key = 3.2;      ///< the radix sort
+  double sorted_key = 3.2;       ///< the radix sort
   double sorted_far_key = 0.86;  ///< more where the keys outgrow the core's cache
-  double sort = 66;             ///< one sort, however short
-  double run_key = 0.13;        ///< looking for where runs end
-  double mixed_key = 1.1;      ///< more where one ends nearby
-  double segment_line = 7.7;    ///< entering the kernel for one plane and one size of piece
-  double segment = 2;         ///< mostly the branch at its end
-  double segment_piece = 2.4;   ///< more for each further piece of its row
+  double sort = 66;              ///< one sort, however short
+  double run_key = 0.13;         ///< looking for where runs end
+  double mixed_key = 1.1;        ///< more where one ends nearby
+  double segment_line = 7.7;     ///< entering the kernel for one plane and one size of piece
+  double segment = 2;            ///< mostly the branch at its end
+  double segment_piece = 2.4;    ///< more for each further piece of its row
   double segment_update = 0.32;
   double segment_byte = 0.0058;
   double widened_column = 0.48;  ///< more for a 16-bit float or an integer mean that is read without vectors
@@ -83,7 +83,7 @@ struct Costs {
   double winner_destination = 0.61;  ///< clearing and reading that note
   double partitioned_key = 0.68;
   double partitioned_byte = 0.063;  ///< of a record, written and read
-  double bucket = 620;              ///< for each task and round
+  double bucket = 400;              ///< for each task and round
 };
 
 /// How long some work takes, and how much processor time all its tasks use, in nanoseconds.
