@@ -134,11 +134,11 @@ void Accumulators::merge(const Block& tile, std::byte* into, const std::byte* la
   const kernels::Kernel& kernel = *problem_.kernel;
   assert(kernel.merge != nullptr && aside());
   const Block block = over(tile, into);
-  const auto merge_all = [&](auto merge, op::Operand operand, int64_t column, int64_t each) {
+  const auto merge_all = [&](auto fold, op::Operand operand, int64_t column, int64_t each) {
     const int64_t start = block.data[operand] - into + column * each;
     const int64_t stride = pair_bytes_ != 0 ? pair_bytes_ : each;
     for_each_piece(block, operand, keys, [&](int64_t offset, int64_t bytes) {
-      merge(into + start + offset, later + start + offset, bytes / stride, stride);
+      fold(into + start + offset, later + start + offset, bytes / stride, stride);
     });
   };
   for (int64_t column = 0; column < (pair_bytes_ != 0 ? columns_per_count() : 1); ++column)
