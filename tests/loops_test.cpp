@@ -1,4 +1,5 @@
 // Sizes at which a kernel changes loops, looks ahead or carries, which random calls would meet only by luck.
+#include <cmath>
 #include <cstdint>
 #include <numeric>
 #include <span>
@@ -92,7 +93,7 @@ TEST_CASE("lists of rows that are nearly full, full, and one over") {
       for (const Pattern pattern : {Pattern::uniform, Pattern::single}) {
         for (const bool include_self : {false, true}) {
           const Trial trial(
-              make_call({.shape = {300, 3}, .count = count, .pattern = pattern, .include_self = include_self}));
+              make_call({.shape = {300, 33}, .count = count, .pattern = pattern, .include_self = include_self}));
           // Excluding `self` makes the last two reset each row as they first meet it.
           const Strategy* const listers[] = {&direct, &direct_by_key, &staged, &accumulated, &accumulated_by_key};
           for (const Strategy* strategy : std::span(listers, include_self ? 3 : 5))
@@ -120,6 +121,48 @@ TEST_CASE("a run of one key is taken in a register, wherever it starts and ends"
       set_keys(call, [&](std::int64_t i) { return i % 13 == 12 ? 4 : i / length % 3; });
       for (const Strategy* strategy : {reduce == Reduce::mean ? &accumulated : &direct, &staged})
         REQUIRE(faults_of_strategy(Trial(call), *strategy, 1) == "");
+    }
+  }
+}
+
+TEST_CASE("counts that lie behind their accumulators are started, merged and finished") {
+  Random random(1);
+  for (const DType dtype : {f32, f16, i8}) {
+    for (const Form form : {Form::broadcast, Form::elementwise}) {
+      for (const Reduce reduce : {Reduce::mean, Reduce::amax}) {
+        // Three accumulators of an integer mean are too wide to be paired.
+        if (dtype == i8 && reduce == Reduce::mean && form == Form::broadcast) continue;
+        const Trial trial(make_call({.dtype = dtype,
+                                     .shape = {50, 3},
+                                     .count = 700,
+                                     .pattern = Pattern::skewed,
+                                     .form = form,
+                                     .index_dtype = random.pick({i64, DType::int16}),
+                                     .reduce = reduce,
+                                     .include_self = false}));
+        for (const Strategy* strategy : {&accumulated, &accumulated_by_key, &staged}) {
+          TestExecutor executor(TestExecutor::Kind::shuffled, 3);
+          Watched watched;
+          const std::int64_t tasks = strategy == &accumulated ? 1 : 3;
+          const Tuning tuning = watched.through({.machine = {64, 64, 1024, 64}, .strategy = strategy, .tasks = tasks});
+          REQUIRE(trial.faults({.executor = executor.get(), .tuning = &tuning}) == "");
+          REQUIRE(watched.decision.hints.pair_counts);
+        }
+      }
+    }
+  }
+}
+
+TEST_CASE("long segments of one column go side by side, and each ends in its own time") {
+  for (const std::int64_t segments : {3, 4, 7, 9}) {
+    for (const Reduce reduce : {Reduce::sum, Reduce::prod, Reduce::mean}) {
+      for (const bool include_self : {false, true}) {
+        const Call call = make_call(
+            {.shape = {2 * segments}, .count = 40 * segments, .reduce = reduce, .include_self = include_self});
+        // From one segment to the next they are longer, and the first has a few updates alone.
+        set_keys(call, [&](std::int64_t i) { return 2 * static_cast<std::int64_t>(std::sqrt(i * segments / 40)); });
+        REQUIRE(faults_of_strategy(Trial(call), presorted, 1) == "");
+      }
     }
   }
 }

@@ -109,7 +109,7 @@ bool update_dense_lines(const Block& block, const LoopOrder& order, LineStart li
   const int64_t values_ahead = stream_distance(hints, stream_ahead, step);
   // Groups pay for wrapping only once a key has needed it. One test tells those that neither wrap nor prefetch.
   int64_t wrap = 0;
-  int64_t plain = hints.prefetch_values ? 0 : unfetched;
+  int64_t plain = hints.prefetch_values || hints.next_chunk != 0 ? 0 : unfetched;
   auto [target, keys, value, counts] = line;
   const int64_t key_gap = lines.stride[op::index] - length * key_bytes;
   const int64_t value_gap = lines.stride[op::values] - length * step;

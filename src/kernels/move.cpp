@@ -31,7 +31,7 @@ template <int half = longest_narrow_row / 2, class Walk>
 template <bool gathers>
 [[gnu::noinline]] bool copy_narrow_rows(const Block& block, int64_t bytes, const Hints& hints) {
   return with_narrow_move(bytes, [&](auto move) TK_INLINE {
-    return for_each_keyed_row<!gathers>(block, bytes, hints, [=](auto rows) TK_INLINE {
+    return KeyedRows<!gathers>(block, bytes, hints).walk([=](auto rows) TK_INLINE {
       rows([=](std::byte* target, std::byte* values)
                TK_INLINE { gathers ? move(values, target) : move(target, values); });
     });

@@ -38,93 +38,133 @@ template <class Body>
   }
 }
 
-/// Goes through the updates of a block whose rows have one int32 or int64 key each, and counts them if there are
-/// counts. Returns false if a key was out of range. For every few updates it calls body(rows), where rows(step) calls
-/// step(target, values) for each of them in order. So a body that takes rows in pieces tells those apart only once.
-template <bool may_count, class Body>
-[[gnu::always_inline]] inline bool for_each_keyed_row(const Block& block, int64_t target_bytes, const Hints& hints,
-                                                      Body body) {
-  assert(is_common(block.index_type) && block.updates.extent > 0 && target_bytes <= longest_narrow_row);
-  const bool wide = block.index_type == IndexType::int64;
-  const int64_t size = block.destinations.extent;
-  const int64_t key_step = block.updates.stride[op::index];
-  const int64_t value_step = block.updates.stride[op::values];
-  const int64_t target_per_key = block.destinations.stride[op::target];
-  const int64_t count_per_key = block.destinations.stride[op::counts];
-  const int64_t ahead = elements_ahead * prefetch_spacing(hints);
-  const int64_t unfetched = hints.prefetch_target ? ahead + key_group : block.updates.extent;
-  const int64_t plain = hints.next_chunk != 0 ? 0 : unfetched;
-  const int64_t keys_ahead = stream_distance(hints, stream_ahead, key_step);
-  const int64_t values_ahead = stream_distance(hints, 2 * elements_ahead, value_step);
-  const bool long_rows = target_bytes > cache_line / 4;
-  const bool far_counts = may_count && block.data[op::counts] != nullptr && !hints.pair_counts;
-  int64_t wrap = 0;  // groups pay for wrapping only once a key has needed it
-  const auto take = [&](int64_t(&key)[key_group], const std::byte*& keys) TK_INLINE {
-    wide ? take_group<int64_t>(key, keys, key_step) : take_group<std::int32_t>(key, keys, key_step);
-    if (wrap != 0) [[unlikely]] {
-      wrap_group(key, wrap);
+/// The updates of a block whose rows have one int32 or int64 key each. It holds copies of the strides, which the
+/// compiler need not read again after each store.
+template <bool may_count>
+class KeyedRows {
+ public:
+  [[gnu::always_inline]] KeyedRows(const Block& block, int64_t target_bytes, const Hints& hints)
+      : block_(block),
+        wide_(block.index_type == IndexType::int64),
+        size_(block.destinations.extent),
+        key_step_(block.updates.stride[op::index]),
+        value_step_(block.updates.stride[op::values]),
+        target_per_key_(block.destinations.stride[op::target]),
+        count_per_key_(block.destinations.stride[op::counts]),
+        target_bytes_(target_bytes),
+        ahead_(elements_ahead * prefetch_spacing(hints)),
+        unfetched_(hints.prefetch_target ? ahead_ + key_group : block.updates.extent),
+        plain_(hints.next_chunk != 0 ? 0 : unfetched_),
+        keys_ahead_(stream_distance(hints, stream_ahead, key_step_)),
+        values_ahead_(stream_distance(hints, 2 * elements_ahead, value_step_)),
+        far_counts_(may_count && block.data[op::counts] != nullptr && !hints.pair_counts) {
+    assert(is_common(block.index_type) && block.updates.extent > 0 && target_bytes <= longest_narrow_row);
+  }
+
+  /// For every few updates it calls body(rows), where rows(step) calls step(target, values) for each of them in order.
+  /// So a body that takes rows in pieces tells those apart only once. It counts the updates if there are counts, and
+  /// returns false if a key was out of range.
+  template <class Body>
+  [[gnu::always_inline]] bool walk(Body body) {
+    bool clean = true;
+    for (int64_t plane = 0; plane < block_.planes.extent; ++plane) {
+      start(plane);
+      for (int64_t left = block_.updates.extent; left > 0;) {
+        for (int64_t key[key_group]; left >= key_group; left -= key_group, advance(value_, key_group * value_step_)) {
+          if (left > plain_) look_ahead(left);
+          take(key, keys_);
+          if (!all_in_range(key, size_)) [[unlikely]] {
+            advance(keys_, -key_group * key_step_);
+            wrap_ = block_.wrap;
+            break;
+          }
+          update(key, body);
+        }
+        for (const int64_t rest = left - lesser(left, key_group); left > rest;
+             --left, advance(keys_, key_step_), advance(value_, value_step_)) {
+          const int64_t key[] = {
+              wrapped(wide_ ? load_key<int64_t>(keys_) : load_key<std::int32_t>(keys_), block_.wrap)};
+          if (in_range(key[0], size_)) [[likely]] {
+            update(key, body);
+          } else {
+            clean = false;
+          }
+        }
+      }
     }
-  };
-  bool clean = true;
-  for (int64_t plane = 0; plane < block.planes.extent; ++plane) {
-    const auto start = [&](op::Operand operand) { return block.data[operand] + plane * block.planes.stride[operand]; };
-    std::byte* const target = start(op::target);
-    std::byte* const counts = may_count ? start(op::counts) : nullptr;
-    const std::byte* keys = start(op::index);
-    std::byte* value = start(op::values);
-    const auto look_ahead = [&](int64_t left) TK_INLINE {
-      prefetch(keys, keys_ahead);
-#pragma GCC unroll 4
-      for (int64_t i = 0; i < key_group; ++i) {
-        if (i == 0 || long_rows) prefetch(value, values_ahead + i * value_step);
-      }
-      if (left <= unfetched) return;
-      const std::byte* later = keys + ahead * key_step;
-      int64_t key[key_group];
-      take(key, later);
-#pragma GCC unroll 4
-      for (int64_t i = 0; i < key_group; ++i) {
-        if (i != 0 && ahead != elements_ahead) break;
-        prefetch(target, key[i], target_per_key);
-        if (long_rows) prefetch(target + (target_bytes - 1), key[i], target_per_key);
-        if (far_counts) prefetch(counts, key[i], count_per_key);
-      }
+    return clean;
+  }
+
+ private:
+  [[gnu::always_inline]] void start(int64_t plane) {
+    const auto first = [&](op::Operand operand) {
+      return block_.data[operand] + plane * block_.planes.stride[operand];
     };
-    const auto update = [&](const auto& group) TK_INLINE {
-      constexpr int64_t count = sizeof(group) / sizeof(int64_t);
-      if (counts != nullptr) {
-#pragma GCC unroll 4
-        for (const int64_t key : group)
-          store(counts + key * count_per_key, load<Count>(counts + key * count_per_key) + 1);
-      }
-      body([&](auto step) TK_INLINE {
-#pragma GCC unroll 4
-        for (int64_t i = 0; i < count; ++i) step(target + group[i] * target_per_key, value + i * value_step);
-      });
-    };
-    for (int64_t left = block.updates.extent; left > 0;) {
-      for (int64_t key[key_group]; left >= key_group; left -= key_group, advance(value, key_group * value_step)) {
-        if (left > plain) look_ahead(left);
-        take(key, keys);
-        if (!all_in_range(key, size)) [[unlikely]] {
-          advance(keys, -key_group * key_step);
-          wrap = block.wrap;
-          break;
-        }
-        update(key);
-      }
-      for (const int64_t rest = left - lesser(left, key_group); left > rest;
-           --left, advance(keys, key_step), advance(value, value_step)) {
-        const int64_t key[] = {wrapped(wide ? load_key<int64_t>(keys) : load_key<std::int32_t>(keys), block.wrap)};
-        if (in_range(key[0], size)) [[likely]] {
-          update(key);
-        } else {
-          clean = false;
-        }
-      }
+    target_ = first(op::target);
+    counts_ = may_count ? first(op::counts) : nullptr;
+    keys_ = first(op::index);
+    value_ = first(op::values);
+  }
+
+  [[gnu::always_inline]] void take(int64_t (&key)[key_group], const std::byte*& from) const {
+    wide_ ? take_group<int64_t>(key, from, key_step_) : take_group<std::int32_t>(key, from, key_step_);
+    if (wrap_ != 0) [[unlikely]] {
+      wrap_group(key, wrap_);
     }
   }
-  return clean;
-}
+
+  [[gnu::always_inline]] void look_ahead(int64_t left) const {
+    const bool long_rows = target_bytes_ > cache_line / 4;
+    prefetch(keys_, keys_ahead_);
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < key_group; ++i) {
+      if (i == 0 || long_rows) prefetch(value_, values_ahead_ + i * value_step_);
+    }
+    if (left <= unfetched_) return;
+    const std::byte* later = keys_ + ahead_ * key_step_;
+    int64_t key[key_group];
+    take(key, later);
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < key_group; ++i) {
+      if (i != 0 && ahead_ != elements_ahead) break;  // local keys
+      prefetch(target_, key[i], target_per_key_);
+      if (long_rows) prefetch(target_ + (target_bytes_ - 1), key[i], target_per_key_);
+      if (far_counts_) prefetch(counts_, key[i], count_per_key_);
+    }
+  }
+
+  template <int64_t count, class Body>
+  [[gnu::always_inline]] void update(const int64_t (&key)[count], Body body) const {
+    if (counts_ != nullptr) {
+#pragma GCC unroll 4
+      for (const int64_t one : key)
+        store(counts_ + one * count_per_key_, load<Count>(counts_ + one * count_per_key_) + 1);
+    }
+    body([&](auto step) TK_INLINE {
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < count; ++i) step(target_ + key[i] * target_per_key_, value_ + i * value_step_);
+    });
+  }
+
+  const Block& block_;
+  bool wide_;
+  int64_t size_;
+  int64_t key_step_;
+  int64_t value_step_;
+  int64_t target_per_key_;
+  int64_t count_per_key_;
+  int64_t target_bytes_;
+  int64_t ahead_;      ///< in updates
+  int64_t unfetched_;  ///< with no more updates left than this, no destination is asked for
+  int64_t plain_;      ///< and with no more than this, nothing is
+  int64_t keys_ahead_;
+  int64_t values_ahead_;
+  bool far_counts_;
+  int64_t wrap_ = 0;  ///< groups pay for wrapping only once a key has needed it
+  std::byte* target_ = nullptr;
+  std::byte* counts_ = nullptr;
+  const std::byte* keys_ = nullptr;
+  std::byte* value_ = nullptr;
+};
 
 }  // namespace tk::kernels::TK_ISA

@@ -155,7 +155,7 @@ class Partitioner {
     const bool cached = !problem_.has_gaps && range_bytes / cache_line <= totals()[bucket + 1] - totals()[bucket];
     if (cached) warm_target(chunk);
     UpdateOptions options{.rule = problem_.rule,
-                          .hints = {.prefetch_target = !cached, .prefetch_values = true, .pair_counts = pair_counts_},
+                          .hints = {.prefetch_target = !cached, .pair_counts = pair_counts_},
                           .resets = accumulators.resets()};
     // Each chunk waits until the next is known, so that the kernel can ask for that meanwhile.
     const auto apply_chunk = [&](const std::byte* next) {
