@@ -1,5 +1,4 @@
 // Sizes at which a kernel changes loops, looks ahead or carries, which random calls would meet only by luck.
-#include <cmath>
 #include <cstdint>
 #include <numeric>
 #include <span>
@@ -159,8 +158,8 @@ TEST_CASE("long segments of one column go side by side, and each ends in its own
       for (const bool include_self : {false, true}) {
         const Call call = make_call(
             {.shape = {2 * segments}, .count = 40 * segments, .reduce = reduce, .include_self = include_self});
-        // From one segment to the next they are longer, and the first has a few updates alone.
-        set_keys(call, [&](std::int64_t i) { return 2 * static_cast<std::int64_t>(std::sqrt(i * segments / 40)); });
+        // Every third cedes a few updates to the next, so that the shortest of four is now this one and now that.
+        set_keys(call, [](std::int64_t i) { return 2 * (i / 40 + int{i / 40 % 3 == 1 && i % 40 >= 31}); });
         REQUIRE(faults_of_strategy(Trial(call), presorted, 1) == "");
       }
     }
