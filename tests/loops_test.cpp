@@ -124,7 +124,7 @@ TEST_CASE("a run of one key is taken in a register, wherever it starts and ends"
   }
 }
 
-TEST_CASE("counts that lie behind their accumulators are started, merged and finished") {
+TEST_CASE("counts that lie right after their accumulators are started, merged and finished") {
   Random random(1);
   for (const DType dtype : {f32, f16, i8}) {
     for (const Form form : {Form::broadcast, Form::elementwise}) {

@@ -67,15 +67,15 @@ struct LoopOrder {
   const Axis& inner;
 };
 
-/// What the planner knows about the caches. It changes no result.
+/// What the planner and the strategies know about the caches. It changes no result.
 struct Hints {
   bool prefetch_target = false;
   bool prefetch_values = false;
   bool local_keys = false;   ///< most name a cache line that a recent one did, so only some are worth a prefetch
   bool warm_target = false;  ///< each plane is to be read in order before its updates
-  bool pair_counts = false;  ///< each count is to lie behind its accumulators, so that an update misses one line
+  bool pair_counts = false;  ///< each count is to lie right after its accumulators, mostly in their cache line
   bool stream = false;       ///< rows that are only written would not stay in any cache, so they may go around them
-  int64_t next_chunk = 0;    ///< if not 0, the keys and values go on this many bytes from here, in a later call
+  int64_t next_chunk = 0;    ///< if not 0, the bytes from these records of keys and values to those of the next call
 };
 
 /// Up to this many bytes, turning the key of a row into an offset first would take about as long as its update.

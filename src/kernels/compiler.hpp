@@ -46,7 +46,7 @@ template <class A, class B, class Result>
 /// `bits` is not 0.
 [[gnu::always_inline]] static inline int countr_zero(std::uint64_t bits) { return __builtin_ctzll(bits); }
 
-/// It never faults. A line that another core has read comes twice, unless it is asked for `to_write`.
+/// No address makes it fault. A line that another core has read comes twice, unless it is asked for `to_write`.
 template <bool to_write = false>
 [[gnu::always_inline]] static inline void prefetch(const void* address) {
   __builtin_prefetch(address, int{to_write});

@@ -44,8 +44,8 @@ struct Kernel {
   /// if there are counts, only where one is not 0.
   void (*begin)(const Block& block, bool from_self) = nullptr;
   void (*finish)(const Block& block, Rule rule) = nullptr;
-  /// Folds in accumulators that saw later updates. An associative kernel without it is finished into `self`
-  /// part after part.
+  /// Folds in accumulators that saw later updates; both sets have them `stride` apart. An associative kernel without it
+  /// is finished into `self` part after part.
   void (*merge)(std::byte* into, const std::byte* later, int64_t count, int64_t stride) = nullptr;
 
   /// Begins, updates and finishes one destination after the other, in `self`.

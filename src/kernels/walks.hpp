@@ -62,7 +62,7 @@ class KeyedRows {
   }
 
   /// For every few updates it calls body(rows), where rows(step) calls step(target, values) for each of them in order.
-  /// So a body that takes rows in pieces tells those apart only once. It counts the updates if there are counts, and
+  /// So a body branches on the width once for all of them. It counts the updates if there are counts, and
   /// returns false if a key was out of range.
   template <class Body>
   [[gnu::always_inline]] bool walk(Body body) {

@@ -120,6 +120,7 @@ void Accumulators::begin(const Block& tile, std::byte* memory, Range keys, bool 
   const kernels::Kernel& kernel = *problem_.kernel;
   if (counted()) {
     const Block block = over(tile, memory);
+    // Pairs are cleared whole, and their accumulators are started below.
     const op::Operand cleared = pair_bytes_ != 0 ? op::target : kernel.has_arg ? op::arg : op::counts;
     for_each_piece(block, cleared, keys, [&](int64_t offset, int64_t bytes) {
       std::memset(block.data[cleared] + offset, kernel.has_arg ? -1 : 0, static_cast<std::size_t>(bytes));

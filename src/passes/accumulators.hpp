@@ -24,7 +24,7 @@ class Accumulators {
   /// The least that a problem needs: none if its updates suffice, and counts alone where `self` can accumulate.
   static Accumulators least_for(const Problem& problem, TileShape shape);
 
-  /// The same bytes, with each count behind its accumulators if the hints ask for that and there are both.
+  /// The same bytes, with each count right after its accumulators if the hints ask for that and there are both.
   [[nodiscard]] Accumulators arranged(const kernels::Hints& hints) const;
 
   [[nodiscard]] bool aside() const { return accumulator_bytes_ != 0; }

@@ -63,7 +63,7 @@ void guess_locality(const Problem& problem, IndexFacts& facts) {
   int64_t hits = 0;
   bool jumps = false;
   const int64_t spacing = (problem.count() - burst - 1) / bursts;
-  // No other task is running yet, so the bursts should not miss the cache one after the other.
+  // All bursts are asked for first, so that their cache misses overlap.
   for (int64_t number = 0; number < bursts; ++number) {
     for (int64_t i = 0; i <= burst; i += burst / 2)
       compiler::prefetch(keys.data + (spacing * number + i) * keys.stride);

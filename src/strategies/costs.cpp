@@ -230,7 +230,7 @@ double Request::segments(TileShape tile, int64_t tasks, Grouping grouping) const
   const double lines = planes * real(divide_up(problem.width(), tile.columns));
   const double reads = kernel.overwrites ? named : count;
 
-  // A constant is written for every key, with no search for runs.
+  // A constant is written for every key, with no search for runs. A trial does search, at about the same cost.
   const double searched = problem.has_constant ? 0 : grouping.keys;
   const double writes = problem.has_constant ? grouping.keys : named;
   const double search = searched * costs.run_key + std::min(searched, named * run_leap) * costs.mixed_key;
@@ -303,7 +303,7 @@ bool Request::gains_by_pairing(const Access& access) const {
   const double columns = real(access.tile.columns);
   const double bytes = columns * problem.kernel->accumulator_bytes;
   // One column would lose its dense loop, and a wider row would more often reach into a further line.
-  const bool narrow = width > 1 && (!problem.has_rows() || bytes < line_bytes / 2);
+  const bool narrow = problem.has_rows() ? has_vector_rows(problem) && bytes < line_bytes / 2 : width > 1;
   return narrow && size * (bytes + (problem.has_rows() ? 1 : columns) * count_bytes) > real(machine.core_cache);
 }
 
@@ -312,7 +312,7 @@ kernels::Hints Request::hints(const Access& access) const {
   const bool warm = gains_by_warming(access);
   const bool wide_rows = has_vector_rows(problem) && problem.row_bytes() >= 2 * cache_line;
   const double written = kernel.gathers ? value_bytes : touched_bytes;
-  // Hardware that follows a stream keeps too few lines in flight to hide the latency of memory.
+  // Most hardware that follows a stream keeps too few lines in flight to hide the latency of memory.
   const bool far_streams = index_bytes + value_bytes > real(machine.shared_cache) &&
                            ((wide_rows && !machine.deep_streams) || width == 1) && !kernel.gathers &&
                            !access.partitioned;

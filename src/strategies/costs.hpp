@@ -145,7 +145,7 @@ struct Request {
   [[nodiscard]] bool gains_by_warming(const Access& access) const;
   /// Whether it saves time to ask for the destinations of later keys.
   [[nodiscard]] bool gains_by_prefetching(const Access& access, bool warm) const;
-  /// Whether it saves time to keep each count behind its accumulators.
+  /// Whether it saves time to keep each count right after its accumulators.
   [[nodiscard]] bool gains_by_pairing(const Access& access) const;
   /// What to tell the kernels, for updates that are applied as they come or destination by destination.
   [[nodiscard]] kernels::Hints hints(const Access& access) const;
