@@ -24,7 +24,9 @@ template <class R, int64_t fixed_width>
 [[gnu::noinline]] bool update_keyed_rows(const Block& block, int64_t width, const Hints& hints) {
   if constexpr (fixed_width != 0) width = fixed_width;
   constexpr int64_t accumulator_bytes = sizeof(typename R::Accumulator);
-  return KeyedRows<true>(block, width * accumulator_bytes, hints).walk([=](auto rows) TK_INLINE {
+  constexpr bool is_usual =
+      is_fallback ? std::is_same_v<typename R::Element, float> : accumulator_bytes == 4 || accumulator_bytes == 8;
+  return KeyedRows<true, /*together=*/is_usual>(block, width * accumulator_bytes, hints).walk([=](auto rows) TK_INLINE {
     cover_row<lanes_of<R>>(width, [=](auto lanes, int64_t c) TK_INLINE {
       rows([=](std::byte* to, const std::byte* from) TK_INLINE {
         combine_into<R, lanes()>(to + c * accumulator_bytes, from + c * int64_t{sizeof(typename R::Element)});

@@ -39,8 +39,8 @@ template <class Body>
 }
 
 /// The updates of a block whose rows have one int32 or int64 key each. It holds copies of the strides, which the
-/// compiler need not read again after each store.
-template <bool may_count>
+/// compiler need not read again after each store. Unless rows are taken `together`, the code is half as long.
+template <bool may_count, bool together = true>
 class KeyedRows {
  public:
   [[gnu::always_inline]] KeyedRows(const Block& block, int64_t target_bytes, const Hints& hints)
@@ -140,10 +140,15 @@ class KeyedRows {
       for (const int64_t one : key)
         store(counts_ + one * count_per_key_, load<Count>(counts_ + one * count_per_key_) + 1);
     }
-    body([&](auto step) TK_INLINE {
+    constexpr int64_t at_once = together ? count : 1;
+#pragma GCC unroll 1
+    for (int64_t first = 0; first < count; first += at_once) {
+      body([&](auto step) TK_INLINE {
 #pragma GCC unroll 4
-      for (int64_t i = 0; i < count; ++i) step(target_ + key[i] * target_per_key_, value_ + i * value_step_);
-    });
+        for (int64_t i = first; i < first + at_once; ++i)
+          step(target_ + key[i] * target_per_key_, value_ + i * value_step_);
+      });
+    }
   }
 
   const Block& block_;
