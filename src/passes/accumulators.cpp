@@ -71,7 +71,7 @@ Block Accumulators::over(const Block& tile, std::byte* memory) const {
   };
   const kernels::Kernel& kernel = *problem_.kernel;
   const int64_t counts_per_row = columns_ / columns_per_count();
-  if (pair_bytes_ != 0) {
+  if (paired()) {
     lay_out(op::target, memory, pair_bytes_, counts_per_row);
     lay_out(op::counts, memory + (pair_bytes_ - count_size(kernel)), pair_bytes_, counts_per_row);
     if (columns_per_count() > 1) block.columns.stride[op::target] = kernel.accumulator_bytes;
@@ -121,7 +121,7 @@ void Accumulators::begin(const Block& tile, std::byte* memory, Range keys, bool 
   if (counted()) {
     const Block block = over(tile, memory);
     // Pairs are cleared whole, and their accumulators are started below.
-    const op::Operand cleared = pair_bytes_ != 0 ? op::target : kernel.has_arg ? op::arg : op::counts;
+    const op::Operand cleared = paired() ? op::target : kernel.has_arg ? op::arg : op::counts;
     for_each_piece(block, cleared, keys, [&](int64_t offset, int64_t bytes) {
       std::memset(block.data[cleared] + offset, kernel.has_arg ? -1 : 0, static_cast<std::size_t>(bytes));
     });
@@ -137,12 +137,12 @@ void Accumulators::merge(const Block& tile, std::byte* into, const std::byte* la
   const Block block = over(tile, into);
   const auto merge_all = [&](auto fold, op::Operand operand, int64_t column, int64_t each) {
     const int64_t start = block.data[operand] - into + column * each;
-    const int64_t stride = pair_bytes_ != 0 ? pair_bytes_ : each;
+    const int64_t stride = paired() ? pair_bytes_ : each;
     for_each_piece(block, operand, keys, [&](int64_t offset, int64_t bytes) {
       fold(into + start + offset, later + start + offset, bytes / stride, stride);
     });
   };
-  for (int64_t column = 0; column < (pair_bytes_ != 0 ? columns_per_count() : 1); ++column)
+  for (int64_t column = 0; column < (paired() ? columns_per_count() : 1); ++column)
     merge_all(kernel.merge, op::target, column, kernel.accumulator_bytes);
   if (counted()) merge_all(dispatch::index_kernels().merge_counts, op::counts, 0, count_size(kernel));
 }

@@ -29,6 +29,7 @@ class Accumulators {
 
   [[nodiscard]] bool aside() const { return accumulator_bytes_ != 0; }
   [[nodiscard]] bool counted() const { return count_bytes_ != 0; }
+  [[nodiscard]] bool paired() const { return pair_bytes_ != 0; }
   [[nodiscard]] bool any() const { return aside() || counted(); }
   /// Whether updates must reset each destination of `self` when they first meet it.
   [[nodiscard]] bool resets() const { return counted() && !aside() && !problem_.rule.include_self; }

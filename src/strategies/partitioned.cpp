@@ -100,7 +100,6 @@ class Partitioner {
   Partitioner(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* scratch)
       : problem_(problem),
         tasks_(decision.tasks),
-        pair_counts_(decision.hints.pair_counts),
         threads_(threads),
         layout_(problem, threads.machine(), decision.tasks, decision.hints),
         scratch_(scratch) {}
@@ -155,7 +154,7 @@ class Partitioner {
     const bool cached = !problem_.has_gaps && range_bytes / cache_line <= totals()[bucket + 1] - totals()[bucket];
     if (cached) warm_target(chunk);
     UpdateOptions options{.rule = problem_.rule,
-                          .hints = {.prefetch_target = !cached, .pair_counts = pair_counts_},
+                          .hints = {.prefetch_target = !cached, .pair_counts = accumulators.paired()},
                           .resets = accumulators.resets()};
     // Each chunk waits until the next is known, so that the kernel can ask for that meanwhile.
     const auto apply_chunk = [&](const std::byte* next) {
@@ -178,7 +177,6 @@ class Partitioner {
 
   const Problem& problem_;
   int64_t tasks_;
-  bool pair_counts_;
   const Threads& threads_;
   Layout layout_;
   std::byte* scratch_;
