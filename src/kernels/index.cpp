@@ -136,7 +136,7 @@ bool partition_as(const Block& block, int64_t row_bytes, const Buckets buckets) 
   const auto place = [=](int64_t slot, int64_t position, int64_t key) TK_INLINE {
     std::byte* const record = buckets.records + slot * record_bytes;
     const std::byte* const row = values + position * value_stride;
-    // The hardware cannot follow so many buckets. Between chiplets, asking to write made a whole call twice as fast.
+    // The hardware cannot follow so many buckets. Another task may have read these lines in the round before.
     prefetch</*to_write=*/true>(record, record_bytes + cache_line);
     store(record, static_cast<std::int32_t>(key & within_bucket));
     if constexpr (fixed_bytes != 0) {

@@ -8,10 +8,11 @@ namespace tk::strategies {
 
 using namespace passes;
 
-/// Roughly in nanoseconds of a Zen 5 core, though only their ratios matter. They come from the fit of `tk_regret
-/// --fit`, to the times of every strategy on random calls with the AVX2 kernels. A Zen 3, on one core and on two, has
-/// most of the weight, and two cores of a Zen 5 and of an Emerald Rapids the rest. `fork` is raised, since a host's
-/// threads may not be spinning. `bucket` is from timing 16 tasks one after the other, beside a single one.
+/// Roughly in nanoseconds of a Zen 5 core, though only their ratios matter. They come from the fit that
+/// `tk_regret --fit` makes, to the times of every strategy with the AVX2 kernels on random calls, some of them enlarged
+/// to outgrow the caches. A Zen 3, on one core and on two, has most of the weight, and two cores of a Zen 5 and of an
+/// Emerald Rapids the rest. `fork` is raised, since a host's threads may not be spinning. `bucket` is from timing 16
+/// tasks one after the other, beside a single one.
 struct Costs {
   double call = 140;         ///< setting up any strategy
   double fork = 900;         ///< starting tasks on spinning threads, and waiting for them
