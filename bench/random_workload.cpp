@@ -1,4 +1,4 @@
-// Calls that nobody tuned for. Each is drawn as [outer, size, inner], and then given up to five axes.
+// Seeded random calls. Each is drawn as [outer, size, inner], and then given up to five axes.
 #include <algorithm>
 #include <cstddef>
 
