@@ -96,6 +96,11 @@ foreach(isa IN LISTS isas)
   endif()
 endforeach()
 
+# Emulators and sanitizers have locks of their own, which a fork among threads may leave locked.
+if(LINUX AND TK_WITH_TBB AND NOT CMAKE_CROSSCOMPILING_EMULATOR AND NOT sanitized)
+  add_subdirectory(fork)
+endif()
+
 if(TK_BUILD_FUZZER)
   # The library's coverage is what should guide it, and tracing the reference would take most of its time.
   target_compile_options(tk_test_support PUBLIC -fno-sanitize=fuzzer-no-link)

@@ -8,6 +8,7 @@
 #include <tk/dtype.hpp>
 #include <tk/reduce.hpp>
 
+#include "dispatch/once.hpp"
 #include "kernels/tables.hpp"
 
 namespace tk::dispatch {
@@ -17,10 +18,7 @@ enum class Isa { baseline, avx2, avx512 };
 /// The best instruction set that the build, the CPU and TK_ISA all allow.
 Isa detect_isa() noexcept;
 
-inline Isa isa() noexcept {
-  static const Isa chosen = detect_isa();
-  return chosen;
-}
+inline Isa isa() noexcept { return Once<detect_isa>::value(); }
 
 // The table of that name for `isa()`.
 #if defined(TK_HAS_AVX512)

@@ -10,6 +10,8 @@
 #include <algorithm>
 #include <memory>
 
+#include "dispatch/once.hpp"
+
 namespace tk::runtime {
 namespace {
 
@@ -34,10 +36,7 @@ Machine detect() {
 
 }  // namespace
 
-const Machine& this_machine() noexcept {
-  static const Machine detected = detect();
-  return detected;
-}
+const Machine& this_machine() noexcept { return dispatch::Once<detect>::value(); }
 
 void advise_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes) noexcept {
 #ifdef MADV_HUGEPAGE

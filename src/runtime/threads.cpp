@@ -11,6 +11,7 @@
 #include <oneapi/tbb/task_group.h>
 #endif
 
+#include "runtime/fork.hpp"
 #include "runtime/system.hpp"
 
 namespace tk::runtime {
@@ -25,6 +26,8 @@ constexpr int64_t most_tasks = 1024;
 #ifdef TK_WITH_TBB
 
 int64_t pool_size() {
+  // oneTBB cannot be started afresh in a child, where even these questions may wait for a lock.
+  if (has_lost_threads()) return 1;
   const auto allowed = tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism);
   return std::min<int64_t>(tbb::this_task_arena::max_concurrency(), static_cast<int64_t>(allowed));
 }

@@ -4,18 +4,18 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "dispatch/once.hpp"
 #include "kernels/compiler.hpp"
 
 namespace tk::runtime {
 
-/// Whether TK_TRACE is set to anything but nothing or 0. It is read once.
-inline bool tracing() noexcept {
-  static const bool wanted = [] {
-    const char* const value = std::getenv("TK_TRACE");  // NOLINT(concurrency-mt-unsafe)
-    return value != nullptr && !std::string_view(value).empty() && std::string_view(value) != "0";
-  }();
-  return wanted;
+/// Whether TK_TRACE is set to anything but nothing or 0.
+inline bool environment_asks_for_trace() noexcept {
+  const char* const value = std::getenv("TK_TRACE");  // NOLINT(concurrency-mt-unsafe)
+  return value != nullptr && !std::string_view(value).empty() && std::string_view(value) != "0";
 }
+
+inline bool tracing() noexcept { return dispatch::Once<environment_asks_for_trace>::value(); }
 
 /// Text that is put together on the stack, and cut short if it is too long.
 class Line {
