@@ -11,4 +11,6 @@ target_compile_features(tk_onnxruntime PRIVATE cxx_std_20)
 target_compile_definitions(tk_onnxruntime PRIVATE ORT_API_MANUAL_INIT)
 target_include_directories(tk_onnxruntime SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
 target_link_libraries(tk_onnxruntime PRIVATE tk::tk)
+# Hidden visibility alone leaves in what the standard library's templates make of this code.
+target_link_options(tk_onnxruntime PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(tk_onnxruntime PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

@@ -7,12 +7,14 @@
 #include <numeric>
 #include <optional>
 #include <span>
+#include <string>
 
 #include <onnxruntime_cxx_api.h>
 
 #include <tk/tk.hpp>
 
 #include "host.hpp"
+#include "without_files.hpp"
 
 namespace tk_onnxruntime {
 
@@ -22,6 +24,8 @@ class ConstantOfShapeKernel {
   static constexpr int first_version = 9;
   static constexpr int last_version = 25;
   static constexpr bool may_work_in_place = false;
+
+  static bool is_available() { return can_run_without_files(); }
 
   explicit ConstantOfShapeKernel(const OrtKernelInfo* info) : host_(info), value_(read_value(info)) {}
 
@@ -49,10 +53,21 @@ class ConstantOfShapeKernel {
     return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies<>());
   }
 
+  /// ONNX Runtime does not say whether an attribute is in external data, and would look for that in the working folder.
+  /// The built-in kernel refuses such a value, and without files so does this one.
+  static Ort::Value value_in_model(const OrtKernelInfo* info) try {
+    return without_files(
+        [&] { return Ort::ConstKernelInfo(info).GetTensorAttribute("value", Ort::AllocatorWithDefaultOptions()); });
+  } catch (const Ort::Exception& error) {
+    if (is_absent_attribute(error)) throw;
+    throw Ort::Exception(
+        std::string("the value of ConstantOfShape must be whole, and not in external data: ") + error.what(),
+        ORT_INVALID_GRAPH);
+  }
+
   static tk::Scalar read_value(const OrtKernelInfo* info) {
     const auto read = [&] {
-      const Ort::Value value =
-          Ort::ConstKernelInfo(info).GetTensorAttribute("value", Ort::AllocatorWithDefaultOptions());
+      const Ort::Value value = value_in_model(info);
       const std::optional<tk::DType> dtype = dtype_of(Tensor(value).type);
       require(dtype && element_count(value) == 1,
               "the value of ConstantOfShape must be one element, of a dtype that tk has");

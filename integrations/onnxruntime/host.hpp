@@ -1,6 +1,10 @@
 // ONNX Runtime's tensors, threads and memory, as tk takes them.
 #pragma once
 
+#include <sched.h>
+#include <unistd.h>
+
+#include <array>
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
@@ -9,7 +13,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <thread>
 
 #include <onnxruntime_cxx_api.h>
 
@@ -36,14 +39,18 @@ inline std::optional<tk::DType> dtype_of(ONNXTensorElementDataType type) {
   }  // clang-format on
 }
 
-/// Returns `read()`, or `otherwise` if the node lacks the attribute that it reads. An attribute that is there and
-/// cannot be read is an error. ONNX Runtime tells the two apart by the message alone.
+/// ONNX Runtime tells an attribute that a node lacks from one that cannot be read by the message alone.
+inline bool is_absent_attribute(const Ort::Exception& error) {
+  return std::string_view(error.what()).starts_with("No attribute with name");
+}
+
+/// Returns `read()`, or `otherwise` if the node lacks the attribute that it reads.
 template <class T, class Read>
 T unless_absent(Read read, T otherwise) {
   try {
     return read();
   } catch (const Ort::Exception& error) {
-    if (!std::string_view(error.what()).starts_with("No attribute with name")) throw;
+    if (!is_absent_attribute(error)) throw;
     return otherwise;
   }
 }
@@ -97,10 +104,17 @@ class Host {
  private:
   static constexpr std::size_t arena_alignment = 64;
 
+  /// How many CPUs the process may run on.
+  static std::int32_t allowed_cpus() {
+    std::array<cpu_set_t, 8> cpus{};  // Linux refuses a set with less room than it has CPUs, which is 8,192 at most
+    sched_getaffinity(getpid(), sizeof(cpus), cpus.data());
+    return CPU_COUNT_S(sizeof(cpus), cpus.data());
+  }
+
   /// A custom operator cannot ask for the size of the pool. Any count gives the same result.
   static std::int32_t thread_count(const OrtKernelInfo* info) {
     const std::optional<std::string> text = config_entry(info, "tk.threads");
-    if (!text) return static_cast<std::int32_t>(std::thread::hardware_concurrency());
+    if (!text) return allowed_cpus();
     const std::string_view digits(*text);
     std::int32_t count = 0;
     if (std::from_chars(digits.begin(), digits.end(), count).ptr != digits.end() || count < 1) {

@@ -67,6 +67,8 @@ class IndexingKernel {
   static constexpr int last_version = Operator::last_version;
   static constexpr bool may_work_in_place = Operator::may_work_in_place;
 
+  static bool is_available() { return true; }
+
   explicit IndexingKernel(const OrtKernelInfo* info)
       : host_(info),
         node_(info),

@@ -73,6 +73,7 @@ struct CustomOp : Ort::CustomOpBase<CustomOp<Kernel>, Counted<Kernel>, /*WithSta
 /// and make constant folding fail. So the first op is for a version that no model has.
 template <class Kernel>
 void add_kernel(Ort::CustomOpDomain& domain) {
+  if (!Kernel::is_available()) return;
   constexpr int unused_version = 1000;
   static const CustomOp<Kernel> for_schema(unused_version, unused_version);
   static const CustomOp<Kernel> for_nodes(Kernel::first_version, Kernel::last_version);

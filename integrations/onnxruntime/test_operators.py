@@ -1,6 +1,7 @@
 """The operators on the onnx package's node tests, and beside the built-in ones."""
 
 import contextlib
+import os
 import re
 import subprocess
 import sys
@@ -253,16 +254,29 @@ def test_constant_of_shape_without_a_value_and_with_a_bad_shape():
 
 
 @pytest.mark.parametrize("dtype", ["bool", "float32"])
-@pytest.mark.parametrize("fault", ["external", "short", "long"])
-def test_a_value_that_cannot_be_read_fails_the_load(fault, dtype, tmp_path):
+@pytest.mark.parametrize("fault", ["short", "long"])
+def test_a_value_that_cannot_be_read_fails_the_load(fault, dtype):
     value = numpy_helper.from_array(np.ones(1, dtype), "value")
-    value.raw_data = {"external": value.raw_data, "short": value.raw_data[1:], "long": value.raw_data * 2}[fault]
+    value.raw_data = {"short": value.raw_data[1:], "long": value.raw_data * 2}[fault]
     model, _ = one_node("ConstantOfShape", np.array([10_000_000]), value=value)
-    path = tmp_path / "model.onnx"
-    onnx.save(model, path, save_as_external_data=fault == "external", convert_attribute=True, size_threshold=0)
     for with_tk in (False, True):
         with pytest.raises(Exception, match="ONNXRuntimeError"):
+            session(model, with_tk)
+
+
+@pytest.mark.parametrize("working_folder", ["model", "decoy", "empty"])
+def test_a_value_in_external_data_is_refused_in_any_working_folder(working_folder, tmp_path, monkeypatch):
+    for folder in ("model", "decoy", "empty"):
+        (tmp_path / folder).mkdir()
+    model, _ = one_node("ConstantOfShape", np.array([3]), value=numpy_helper.from_array(np.float32([1]), "value"))
+    path = tmp_path / "model/model.onnx"
+    onnx.save(model, path, save_as_external_data=True, location="value.bin", convert_attribute=True, size_threshold=0)
+    np.float32([9]).tofile(tmp_path / "decoy/value.bin")
+    monkeypatch.chdir(tmp_path / working_folder)
+    for with_tk in (False, True):
+        with pytest.raises(Exception, match="external data"):
             session(path, with_tk)
+    assert path.read_bytes(), "the calling thread can still open files"
 
 
 def test_tuples_of_no_coordinates_name_the_whole_tensor():
@@ -302,6 +316,40 @@ def test_a_session_that_flushes_denormals_gets_them_flushed():
             assert calls("ScatterElements") == served
     """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def in_local_function(model):
+    """The model's one node inside a function."""
+    (node,) = model.graph.node
+    function = helper.make_function("local", "Wrapped", node.input, node.output, [node], model.opset_import)
+    call = helper.make_node("Wrapped", node.input, node.output, domain="local")
+    graph = helper.make_graph([call], "graph", model.graph.input, model.graph.output)
+    imports = [helper.make_opsetid("local", 1), *model.opset_import]
+    return helper.make_model(graph, opset_imports=imports, functions=[function], ir_version=model.ir_version)
+
+
+@pytest.mark.parametrize("op_type", PREFIXES)
+def test_a_node_in_a_local_function(op_type, rng):
+    arrays = arguments(op_type, rng.random((5, 4)), 3, rng) if op_type in INDEXING else [np.array([2, 3])]
+    model, inputs = one_node(op_type, *arrays)
+    assert_as_built_in(op_type, in_local_function(model), inputs)
+
+
+@pytest.mark.parametrize("cpus", sorted({1, len(os.sched_getaffinity(0))}))
+def test_threads_follow_the_cpu_affinity(cpus):
+    script = f"""if True:
+        import os
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:{cpus}])
+        import numpy as np
+        from tk_onnxruntime import one_node, session
+        model, inputs = one_node("GatherElements", np.zeros(9), np.zeros(1_000_000, np.int64))
+        session(model, with_tk=True).run(None, inputs)
+    """
+    traced = os.environ | {"TK_TRACE": "1"}
+    trace = subprocess.run(
+        [sys.executable, "-c", script], env=traced, capture_output=True, text=True, check=True
+    ).stderr
+    assert re.findall(r"of (\d+) threads", trace) == [str(cpus)]
 
 
 @pytest.mark.parametrize(("imported", "saved"), [([18], 18), ([], 1000)])
