@@ -25,9 +25,12 @@ write_basic_package_version_file(tk-config-version.cmake COMPATIBILITY SameMajor
 install(EXPORT tk-targets NAMESPACE tk:: DESTINATION ${package_dir})
 install(FILES ${PROJECT_BINARY_DIR}/tk-config.cmake ${PROJECT_BINARY_DIR}/tk-config-version.cmake
         DESTINATION ${package_dir})
+if(EMSCRIPTEN)
+  install(FILES cmake/tk-own-stack-size.cmake DESTINATION ${package_dir})
+endif()
 
 file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-list(JOIN cxx_runtime " " pc_runtime)
+string(JOIN " " pc_link_options ${cxx_runtime} ${emscripten_heap} ${emscripten_stack})
 set(pc_requires)
 if(needs_tbb)
   set(pc_requires tbb)
