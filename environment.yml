@@ -12,3 +12,4 @@ dependencies:
   - tbb-devel
   - eigen
   - catch2
+  - benchmark

@@ -85,12 +85,13 @@ Array Array::clone() const {
 bool Array::equals(const Array& other) const { return std::memcmp(memory_.get(), other.memory_.get(), bytes()) == 0; }
 
 bool Array::is_near(const Array& other) const {
+  const double tolerance = view_.dtype() == DType::bfloat16 ? 0.008 : 0.002;  // at least one rounding
   return equals(other) || with_element_type(view_.dtype(), [&]<class T>(T) {
            using Wide = std::conditional_t<is_complex<T>, T, double>;
            const T* const mine = reinterpret_cast<const T*>(memory_.get());
-           return std::equal(mine, mine + capacity_, reinterpret_cast<const T*>(other.memory_.get()), [](T a, T b) {
+           return std::equal(mine, mine + capacity_, reinterpret_cast<const T*>(other.memory_.get()), [=](T a, T b) {
              return std::abs(static_cast<Wide>(a) - static_cast<Wide>(b)) <=
-                    0.002 * (1 + std::abs(static_cast<Wide>(b)));
+                    tolerance * (1 + std::abs(static_cast<Wide>(b)));
            });
          });
 }

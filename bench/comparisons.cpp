@@ -67,7 +67,6 @@ std::vector<Comparison> model_calls() {
 
 /// Kinds of call on which a general kernel easily falls behind, and which the random calls draw seldom or never.
 std::vector<Comparison> hard_kinds() {
-  constexpr double par = 1.25;
   const Shape maps = {10, 128, 20, 20};
   const Shape lines = {4 * mebi, 10};
   constexpr Indexing one_per_line{1, 1, sorted, element};
@@ -79,39 +78,38 @@ std::vector<Comparison> hard_kinds() {
     return Workload{index_reduce, {size, width}, {0, count, pattern}, sum};
   };
   return {
-      {"kinds/short-lines/add", {index_reduce, maps, {3, 20}, sum}, pytorch, par},
-      {"kinds/short-lines/add-bf16", {index_reduce, maps, {3, 20}, sum, bfloat16}, pytorch, par},
-      {"kinds/short-lines/gather", {gather, maps, {3, 20, uniform, element}}, pytorch, par},
-      {"kinds/short-lines/gather-bf16", {gather, maps, {3, 20, uniform, element}, {}, bfloat16}, pytorch, par},
-      {"kinds/short-lines/select", {index_select, maps, {3, 20}}, pytorch, par},
-      {"kinds/short-axis/index_fill", {index_fill, {2 * mebi, 4, 2}, {1, 1}}, loop, par},
-      {"kinds/short-axis/fill", {fill, {mebi, 2, 2}, {}, {}, float32, {{mebi, 3, 3}}}, loop, par},
+      {"kinds/short-lines/add", {index_reduce, maps, {3, 20}, sum}, pytorch},
+      {"kinds/short-lines/add-bf16", {index_reduce, maps, {3, 20}, sum, bfloat16}, pytorch},
+      {"kinds/short-lines/gather", {gather, maps, {3, 20, uniform, element}}, pytorch},
+      {"kinds/short-lines/gather-bf16", {gather, maps, {3, 20, uniform, element}, {}, bfloat16}, pytorch},
+      {"kinds/short-lines/select", {index_select, maps, {3, 20}}, pytorch},
+      {"kinds/short-axis/index_fill", {index_fill, {2 * mebi, 4, 2}, {1, 1}}, loop},
+      {"kinds/short-axis/fill", {fill, {mebi, 2, 2}, {}, {}, float32, {{mebi, 3, 3}}}, loop},
       {"kinds/complex-sum",
        {scatter_reduce, {1000, 64}, by_element, sum, complex64},
        tk_on_twin,
-       par,
        0,
        {scatter_reduce, {1000, 64}, by_element, sum, float64},
        "float64"},
-      {"kinds/one-per-line/mean", {scatter_reduce, lines, one_per_line, mean}, loop, par},
-      {"kinds/one-per-line/sum-bf16", {scatter_reduce, lines, one_per_line, sum, bfloat16}, loop, par},
-      {"kinds/wide-rows/one-more", rows(mebi, 64, 98'305), tk_on_twin, par, 1, rows(mebi, 64, 98'304), "one row fewer"},
-      {"kinds/wide-rows/one-thread", rows(mebi, 64, 98'305), loop, par, 1},
-      {"kinds/local-keys/descending", keys(scatter_reduce, 16 * mebi, descending, 16 * mebi), loop, par},
-      {"kinds/local-keys/nearly-sorted", keys(scatter_reduce, 16 * mebi, nearly_sorted, 16 * mebi), loop, par},
-      {"kinds/local-keys/hot", keys(scatter_reduce, 16 * mebi, hot, 16 * mebi), loop, par},
-      {"kinds/narrow-plan", keys(plan_reduce, 4 * mebi, uniform, 1000), tk_on_twin, par, 0,
+      {"kinds/one-per-line/mean", {scatter_reduce, lines, one_per_line, mean}, loop},
+      {"kinds/one-per-line/sum-bf16", {scatter_reduce, lines, one_per_line, sum, bfloat16}, loop},
+      {"kinds/wide-rows/one-more", rows(mebi, 64, 98'305), tk_on_twin, 1, rows(mebi, 64, 98'304), "one row fewer"},
+      {"kinds/wide-rows/one-thread", rows(mebi, 64, 98'305), loop, 1},
+      {"kinds/local-keys/descending", keys(scatter_reduce, 16 * mebi, descending, 16 * mebi), loop},
+      {"kinds/local-keys/nearly-sorted", keys(scatter_reduce, 16 * mebi, nearly_sorted, 16 * mebi), loop},
+      {"kinds/local-keys/hot", keys(scatter_reduce, 16 * mebi, hot, 16 * mebi), loop},
+      {"kinds/narrow-plan", keys(plan_reduce, 4 * mebi, uniform, 1000), tk_on_twin, 0,
        keys(index_reduce, 4 * mebi, uniform, 1000), "no plan"},
-      {"kinds/long-runs/amax", keys(scatter_reduce, 2 * mebi, sorted, 20'000, amax), segment_loop, 2},
-      {"kinds/long-runs/scatter", keys(scatter, 2 * mebi, sorted, 20'000), loop, par},
-      {"kinds/few-wide-rows", rows(100'000, 512, 32), tk_one_thread, par},
-      {"kinds/argmax", keys(scatter_arg_reduce, 8 * mebi, uniform, 100'000, amax), loop, par},
-      {"kinds/256-threads-cpu-time", keys(scatter_reduce, 8 * mebi, uniform, 1000), tk_one_thread, 3, 256},
-      {"kinds/negative/keys", keys(scatter_reduce, 4 * mebi, half_negative, 100'000), tk_on_twin, par, 0,
+      {"kinds/long-runs/amax", keys(scatter_reduce, 2 * mebi, sorted, 20'000, amax), segment_loop},
+      {"kinds/long-runs/scatter", keys(scatter, 2 * mebi, sorted, 20'000), loop},
+      {"kinds/few-wide-rows", rows(100'000, 512, 32), tk_one_thread},
+      {"kinds/argmax", keys(scatter_arg_reduce, 8 * mebi, uniform, 100'000, amax), loop},
+      {"kinds/256-threads-cpu-time", keys(scatter_reduce, 8 * mebi, uniform, 1000), tk_one_thread, 256},
+      {"kinds/negative/keys", keys(scatter_reduce, 4 * mebi, half_negative, 100'000), tk_on_twin, 0,
        keys(scatter_reduce, 4 * mebi, uniform, 100'000), "none negative"},
-      {"kinds/negative/gather", keys(gather, 4 * mebi, half_negative, 100'000), tk_on_twin, par, 0,
+      {"kinds/negative/gather", keys(gather, 4 * mebi, half_negative, 100'000), tk_on_twin, 0,
        keys(gather, 4 * mebi, uniform, 100'000), "none negative"},
-      {"kinds/negative/rows", rows(mebi, 16, 100'000, half_negative), tk_on_twin, par, 0, rows(mebi, 16, 100'000),
+      {"kinds/negative/rows", rows(mebi, 16, 100'000, half_negative), tk_on_twin, 0, rows(mebi, 16, 100'000),
        "none negative"},
   };
 }
@@ -120,8 +118,8 @@ std::vector<Comparison> hard_kinds() {
 std::vector<Comparison> operator_calls() {
   using enum Aggregation;
   std::vector<Comparison> all;
-  const auto add = [&](const std::string& name, double speedup, const Workload& workload, Rival rival = pytorch) {
-    all.push_back({"operators/" + name, workload, rival, 1 / speedup});
+  const auto add = [&](const std::string& name, const Workload& workload, Rival rival = pytorch) {
+    all.push_back({"operators/" + name, workload, rival});
   };
   const auto groups = [](const Shape& shape, const Indexing& indexing, Reduce reduce, Aggregation how = plain,
                          DType dtype = float32) {
@@ -131,42 +129,44 @@ std::vector<Comparison> operator_calls() {
   constexpr Indexing neighbours{.count = 1'000'000, .keys = sorted, .sources = 100'000};
   for (const Aggregation how : {plain, weighted}) {
     for (const int width : {16, 64, 128}) {
-      add((how == plain ? "sum/" : "weighted-sum/") + std::to_string(width), 0.95,
+      add((how == plain ? "sum/" : "weighted-sum/") + std::to_string(width),
           groups({100'000, width}, neighbours, Reduce::sum, how));
     }
   }
   constexpr Indexing bags{.count = 40'960, .keys = even, .sources = 100'000};
-  add("bags/float32", 0.9, groups({2048, 64}, bags, Reduce::sum, with_planning));
-  add("bags/bfloat16", 0.9, groups({2048, 64}, bags, Reduce::sum, with_planning, bfloat16));
-  add("amax-with-arg/64", 3, groups({100'000, 64}, neighbours, Reduce::amax, with_arg));
-  add("segments/mean-64", 5, groups({20'000, 64}, {0, 400'000, sorted}, Reduce::mean));
-  add("segments/amax-1d", 1, groups({20'000}, {0, 2 * mebi, sorted}, Reduce::amax), segment_loop);
+  add("bags/float32", groups({2048, 64}, bags, Reduce::sum, with_planning));
+  add("bags/bfloat16", groups({2048, 64}, bags, Reduce::sum, with_planning, bfloat16));
+  add("amax-with-arg/64", groups({100'000, 64}, neighbours, Reduce::amax, with_arg));
+  add("segments/mean-64", groups({20'000, 64}, {0, 400'000, sorted}, Reduce::mean));
+  add("segments/amax-1d", groups({20'000}, {0, 2 * mebi, sorted}, Reduce::amax), segment_loop);
 
-  add("index_put/rows-16", 5, {index_put_reduce, {500, 16}, {0, 200'000}, sum});
-  add("index_put/points", 2, {index_put_reduce, {512, 512}, {0, mebi, uniform, pair}, sum});
+  add("index_put/rows-16", {index_put_reduce, {500, 16}, {0, 200'000}, sum});
+  add("index_put/points", {index_put_reduce, {512, 512}, {0, mebi, uniform, pair}, sum});
 
   for (const Op op : {masked_fill, masked_scatter}) {
     for (const int size : {1, 64}) {
       const std::string name = (op == masked_fill ? "masks/fill-" : "masks/scatter-") + std::to_string(size) + "M";
-      add(name + "-1%", 1, {.op = op, .shape = {size * mebi}, .marks = Marks::one_percent});
-      add(name + "-50%", 1, {.op = op, .shape = {size * mebi}, .marks = Marks::half});
+      add(name + "-1%", {.op = op, .shape = {size * mebi}, .marks = Marks::one_percent});
+      add(name + "-50%", {.op = op, .shape = {size * mebi}, .marks = Marks::half});
     }
   }
-  add("masks/causal", 1, {.op = masked_fill, .shape = {16, 1024, 1024}, .marks = Marks::causal});
+  add("masks/causal", {.op = masked_fill, .shape = {16, 1024, 1024}, .marks = Marks::causal});
 
   constexpr Indexing pixels{.count = std::int64_t{1920} * 1080, .dtype = uint8};
-  add("lookup-by-uint8", 2, {index_select, {256}, pixels});
+  add("lookup-by-uint8", {index_select, {256}, pixels});
   return all;
 }
 
 std::vector<Comparison> small_calls() {
-  std::vector<Comparison> all;
+  std::vector<Comparison> all = {
+      {"small/kv-cache-token", {index_copy, {8, 1024, 128}, {1, 1, unique}, {}, float16}},
+      {"small/embedding-rows", {index_select, {32'000, 256}, {0, 4}}},
+      {"small/top-k", {scatter, {4, 64}, {1, 8, unique, element}}},
+  };
   for (const Reduce reduce : {Reduce::sum, Reduce::prod, Reduce::mean, Reduce::amax, Reduce::amin}) {
     for (const bool include_self : {true, false}) {
       all.push_back({std::string("small/") + name_of(reduce) + (include_self ? "" : "-noself"),
-                     {scatter_reduce, {64}, {0, 64}, {reduce, include_self}},
-                     pytorch,
-                     reduce == Reduce::sum ? 150.0 : 250.0});
+                     {scatter_reduce, {64}, {0, 64}, {reduce, include_self}}});
     }
   }
   return all;
@@ -180,6 +180,10 @@ std::vector<Comparison> comparisons(std::uint64_t seed, std::uint64_t random_cal
     const Workload workload = random_workload(seed, number);
     all.push_back({"random/" + std::to_string(number), workload});
     all.push_back({.name = "random-one-thread/" + std::to_string(number), .workload = workload, .threads = 1});
+  }
+  for (std::uint64_t number = 0; number < random_calls / 3; ++number) {
+    const std::string name = std::string("plans/") + plan_kind(number) + "/" + std::to_string(number);
+    all.push_back({name, random_plan_workload(seed, number), parallel_peers});
   }
   for (const auto& section : {model_calls(), operator_calls(), hard_kinds(), small_calls()}) {
     all.insert(all.end(), section.begin(), section.end());

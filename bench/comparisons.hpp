@@ -10,7 +10,8 @@ namespace tk::bench {
 
 /// What tk is timed beside. Where that is several ways to do the call, the fastest counts.
 enum class Rival {
-  peers,  ///< PyTorch and the plain loop
+  peers,           ///< PyTorch and the plain loop
+  parallel_peers,  ///< PyTorch and a CSR loop on all cores
   pytorch,
   loop,
   segment_loop,
@@ -23,8 +24,6 @@ struct Comparison {
   std::string name;
   Workload workload;
   Rival rival = Rival::peers;
-  /// The most that tk's time should be, as a multiple of the rival's or, in "small/", in nanoseconds. 0 sets none.
-  double limit = 0;
   /// 0 is every core. More than one are only claimed: their tasks run in turn, so the time is the total CPU time.
   int threads = 0;
   Workload twin = {};

@@ -3,148 +3,132 @@
 #include <sys/prctl.h>
 
 #include <algorithm>
-#include <chrono>
-#include <cstddef>
+#include <charconv>
 #include <exception>
-#include <iomanip>
 #include <iostream>
+#include <map>
 #include <optional>
-#include <regex>
 #include <stdexcept>
-#include <utility>
+#include <string_view>
 
+#include <benchmark/benchmark.h>
 #include <tk/isa.hpp>
 
+#include "case.hpp"
 #include "comparisons.hpp"
-#include "contenders/library.hpp"
-#include "contenders/plain_loop.hpp"
-#include "contenders/segment_loops.hpp"
+#include "lineup.hpp"
 
 namespace tk::bench {
 namespace {
 
-constexpr double seconds_per_turn = 2e-3;
-/// Shorter calls are timed in batches, so that reading the clock does not count.
-constexpr double seconds_per_batch = 1e-5;
-/// A longer call gains nothing from the caches that a first one would warm.
-constexpr double seconds_of_cold_call = 10e-3;
-/// A rival that is this much slower than the fastest sits out the remaining turns.
-constexpr double hopeless = 1.5;
+constexpr double seconds_per_turn = 4e-3;
 
-/// A problem, and the plain loop's result.
-class Case {
- public:
-  explicit Case(const Workload& workload) : problem_(make_problem(workload)), loop_{"loop", plain_loop(problem_)} {
-    loop_.run();
-    for (const Array& output : outputs(problem_)) expected_.push_back(output.clone());
+/// What Google Benchmark has no option for.
+struct Settings {
+  int turns = 0;
+  int seed = 2027;  // the planner's costs are fitted on seed 1
+  int calls = 300;
+  int small_pages = 0;
+};
+
+void print_help() {
+  benchmark::PrintDefaultHelp();
+  std::cout << "          [--turns=<n>]      time the contenders of each call in n short turns, and tk twice in each\n"
+               "          [--seed=<n>]       of the random calls\n"
+               "          [--calls=<n>]      how many random calls; a third as many use plans\n"
+               "          [--small_pages=1]  use no huge pages\n";
+}
+
+Settings read_settings(int argc, char** argv) {
+  Settings settings;
+  const std::map<std::string_view, int*> numbers{{"--turns=", &settings.turns},
+                                                 {"--seed=", &settings.seed},
+                                                 {"--calls=", &settings.calls},
+                                                 {"--small_pages=", &settings.small_pages}};
+  for (const std::string_view argument : std::vector(argv + 1, argv + argc)) {
+    const std::size_t digits = argument.find('=') + 1;
+    const auto number = numbers.find(argument.substr(0, digits));
+    if (number == numbers.end()) throw std::invalid_argument("unknown option " + std::string(argument));
+    const auto [end, error] = std::from_chars(argument.begin() + digits, argument.end(), *number->second);
+    if (error != std::errc() || end != argument.end() || *number->second < 0)
+      throw std::invalid_argument(std::string(argument) + " needs a whole number");
   }
+  return settings;
+}
 
-  [[nodiscard]] const Problem& problem() const { return problem_; }
-  [[nodiscard]] const Way& loop() const { return loop_; }
+/// The data of one workload at a time, since that of all would not fit in memory.
+class Stage {
+ public:
+  explicit Stage(const Framework& framework) : framework_(framework) {}
 
-  /// Returns `way` if it gives the result, and throws if not.
-  [[nodiscard]] Way verified(Way way) const {
-    if (way.match == Match::none) return way;
-    reset(problem_);
-    way.run();
-    if (way.collect) way.collect();
-    const auto matches = std::mem_fn(way.match == Match::exact ? &Array::equals : &Array::is_near);
-    if (std::ranges::equal(outputs(problem_), expected_, matches)) return way;
-    throw std::runtime_error(way.name + " differs from the plain loop on " + describe(problem_.workload));
+  void measure(benchmark::State& state, const Comparison& row, const Contender& contender) {
+    framework_.set_threads(row.threads == 1 ? 1 : framework_.pool.concurrency);
+    const Call& call = enter(row, contender);
+    for ([[maybe_unused]] const auto iteration : state) call.run();
+    state.SetBytesProcessed(state.iterations() * bytes_of_call(subject_->problem()));
+    state.SetLabel(describe(row.workload));
+    if (call.scratch > 0) state.counters["scratch"] = call.scratch;
   }
 
  private:
-  Problem problem_;
-  Way loop_;
-  std::vector<Array> expected_;
+  const Call& enter(const Comparison& row, const Contender& contender) {
+    if (!subject_ || subject_->problem().workload != row.workload) {
+      calls_.clear();
+      subject_.emplace(row.workload);
+    }
+    const std::string key = row.name + contender.name;
+    if (!calls_.contains(key)) calls_[key] = subject_->verified(contender);
+    return calls_[key];
+  }
+
+  const Framework& framework_;
+  std::optional<Case> subject_;
+  std::map<std::string, Call> calls_;
 };
 
-/// The least time of one call, among the calls of one turn.
-double take_turn(const Way& way) {
-  double least = 1e9;
-  double total = 0;
-  for (int batches = 0, calls = 1; total < (batches < 2 ? seconds_of_cold_call : seconds_per_turn); ++batches) {
-    const auto start = std::chrono::steady_clock::now();
-    for (int call = 0; call < calls; ++call) way.run();
-    const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    least = std::min(least, seconds / calls);
-    total += seconds;
-    if (seconds < seconds_per_batch) calls *= 2;
-  }
-  return least;
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): Google Benchmark owns what is registered
+auto* add_benchmark(Stage& stage, const Comparison& row, const Contender& contender) {
+  const std::string name = row.name + "/" + path_of(row.workload) + "/" + contender.name;
+  const auto measure = [&stage, &row, contender](benchmark::State& state) { stage.measure(state, row, contender); };
+  return benchmark::RegisterBenchmark(name.c_str(), measure)
+      ->UseRealTime()
+      ->Unit(row.name.starts_with("small/") ? benchmark::kNanosecond : benchmark::kMicrosecond);
 }
+// NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 
-/// Each way's time in each of its turns. The ways from `first_rival` on may drop out.
-std::vector<std::vector<double>> race(const std::vector<Way>& ways, std::size_t first_rival, std::size_t turns) {
-  std::vector<std::vector<double>> times(ways.size());
-  double fastest_rival = 1e9;
-  for (std::size_t turn = 0; turn < turns; ++turn) {
-    for (std::size_t place = 0; place < ways.size(); ++place) {
-      const std::size_t i = turn % 2 == 0 ? place : ways.size() - 1 - place;  // so that none always follows another
-      const bool rival = i >= first_rival;
-      if (rival && turn > 0 && std::ranges::min(times[i]) > hopeless * fastest_rival) continue;
-      times[i].push_back(take_turn(ways[i]));
-      if (rival) fastest_rival = std::min(fastest_rival, times[i].back());
-    }
+/// Random interleaving shuffles the repetitions of all calls, which would make the data anew for each. These turns stay
+/// within one call.
+void add_turns(Stage& stage, const Comparison& row, std::vector<Contender> contenders, int turns) {
+  // The gap between tk's two times is the noise.
+  contenders.push_back(contenders.front());
+  contenders.back().name = "tk again";
+  for (int turn = 0; turn < turns; ++turn) {
+    for (const Contender& contender : contenders) add_benchmark(stage, row, contender)->MinTime(seconds_per_turn);
+    std::reverse(contenders.begin(), contenders.end());  // so that none always follows another
   }
-  return times;
-}
-
-void run_in_turn(void*, std::int64_t count, void (*task)(void*, std::int64_t), void* arg) {
-  for (std::int64_t i = 0; i < count; ++i) task(arg, i);
-}
-
-void compare(const Comparison& row, const Case& subject, const Framework& framework, std::size_t turns) {
-  const Problem& problem = subject.problem();
-  const Executor claimed{nullptr, row.threads, run_in_turn};
-  const Options options{.max_threads = row.threads, .executor = row.threads > 1 ? &claimed : framework.executor};
-  if (framework.set_threads != nullptr) framework.set_threads(row.threads == 1 ? 1 : framework.executor->concurrency);
-
-  // tk enters twice, and the gap between its two times is the noise.
-  std::vector<Way> ways = {subject.verified({"tk", tk_call(problem, options)})};
-  ways.push_back({"tk again", ways[0].run});
-  const std::size_t first_rival = ways.size();
-  std::optional<Case> twin;
-  if (row.rival == Rival::peers || row.rival == Rival::loop) ways.push_back(subject.loop());
-  if ((row.rival == Rival::peers || row.rival == Rival::pytorch) && framework.ways != nullptr) {
-    for (Way& way : framework.ways(problem)) ways.push_back(subject.verified(std::move(way)));
-  } else if (row.rival == Rival::segment_loop) {
-    ways.push_back(subject.verified({"loop on offsets", segment_loop(problem)}));
-  } else if (row.rival == Rival::tk_one_thread) {
-    ways.push_back(subject.verified({"one thread", tk_call(problem, {.max_threads = 1})}));
-  } else if (row.rival == Rival::tk_on_twin) {
-    twin.emplace(row.twin);
-    ways.push_back(twin->verified({row.twin_name, tk_call(twin->problem(), options)}));
-  }
-
-  const std::size_t scratch = peak_scratch(problem, options);
-  const auto times = race(ways, first_rival, turns);
-  std::cout << R"({"name": )" << std::quoted(row.name) << R"(, "call": )" << std::quoted(describe(row.workload))
-            << R"(, "limit": )" << row.limit << R"(, "scratch": )" << scratch << R"(, "turns": {)";
-  for (std::size_t i = 0; i < ways.size(); ++i) {
-    std::cout << (i > 0 ? ", " : "") << std::quoted(ways[i].name) << ": [";
-    for (std::size_t turn = 0; turn < times[i].size(); ++turn) std::cout << (turn > 0 ? ", " : "") << times[i][turn];
-    std::cout << ']';
-  }
-  std::cout << "}}" << std::endl;
 }
 
 }  // namespace
 
 int run_benchmarks(int argc, char** argv, const Framework& framework) try {
-  if (argc != 6) throw std::invalid_argument("arguments: FILTER TURNS SEED RANDOM_CALLS huge|small");
-  const std::regex filter(argv[1]);
-  if (std::string(argv[5]) == "small") prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
-  std::cout << R"({"tk": )" << std::quoted(TK_BENCH_VERSIONS) << R"(, "isa": )" << std::quoted(isa())
-            << R"(, "pytorch": )" << std::quoted(framework.version) << '}' << std::endl;
+  benchmark::Initialize(&argc, argv, print_help);
+  const Settings settings = read_settings(argc, argv);
+  if (settings.small_pages != 0) prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+  benchmark::AddCustomContext("tk", TK_BENCH_VERSIONS);
+  benchmark::AddCustomContext("isa", isa());
+  benchmark::AddCustomContext("pytorch", framework.version);
+  benchmark::AddCustomContext("seed", std::to_string(settings.seed));
 
-  std::optional<Case> subject;  // one at a time, since the data of all would not fit in memory
-  for (const Comparison& row : comparisons(std::stoull(argv[3]), std::stoull(argv[4]))) {
-    if (!std::regex_search(row.name + " " + describe(row.workload), filter)) continue;
-    if (!subject || subject->problem().workload != row.workload) subject.emplace(row.workload);
-    compare(row, *subject, framework, std::stoul(argv[2]));
+  Stage stage(framework);
+  const std::vector<Comparison> rows = comparisons(settings.seed, settings.calls);
+  for (const Comparison& row : rows) {
+    if (settings.turns > 0) {
+      add_turns(stage, row, lineup(row, framework), settings.turns);
+    } else {
+      for (const Contender& contender : lineup(row, framework)) add_benchmark(stage, row, contender);
+    }
   }
-  return 0;
+  return benchmark::RunSpecifiedBenchmarks() > 0 ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << "error: " << error.what() << '\n';
   return 1;

@@ -37,10 +37,13 @@ class KeyDrawer {
       case Keys::hot:
         return each([&] { return spread(random_.below(1000)); });
       case Keys::skewed:  // the cube of a uniform number gives the busiest of 169,343 keys 2% of the hits
-        return each([&] {
+      case Keys::sorted_skewed:
+        each([&] {
           const double u = random_.unit();
           return spread(static_cast<std::int64_t>(u * u * u * static_cast<double>(size_)));
         });
+        if (keys_ == Keys::sorted_skewed) std::sort(line_.begin(), line_.end());
+        return line_;
       case Keys::runs:
         return each([&, key = size_, left = std::int64_t{0}]() mutable {
           if (left-- > 0) return key;
@@ -176,6 +179,25 @@ Array make_src(const Workload& workload, Dims shape) {
   return src.restrided(shape, strides);
 }
 
+bool writes_weights(Op op) { return op == Op::plan_dot || op == Op::plan_softmax; }
+
+Array make_weights(const Workload& workload) {
+  Shape shape = workload.shape;
+  shape.front() = workload.indexing.count;
+  if (workload.op == Op::plan_dot) {
+    shape.pop_back();
+  } else if (workload.aggregation == Aggregation::weighted || workload.aggregation == Aggregation::weighted_by_head) {
+    shape.back() = 1;
+  } else if (workload.op != Op::plan_softmax && workload.aggregation != Aggregation::weighted_by_channel) {
+    return {};
+  }
+  return {workload.dtype, shape};
+}
+
+std::int64_t bytes_of(const Array& array, std::int64_t elements) {
+  return std::min(array.size(), elements) * static_cast<std::int64_t>(size_of(array.view().dtype()));
+}
+
 }  // namespace
 
 Problem make_problem(const Workload& workload) {
@@ -189,10 +211,11 @@ Problem make_problem(const Workload& workload) {
   if (!takes_value(workload.op)) problem.src = make_src(workload, updates);
   if (count > 0) add_index(problem, updates);
   if (sources > 0) problem.sources = draw_index({.count = count}, {count}, 0, sources, sources_seed);
-  if ((keys == Keys::sorted || keys == Keys::even) && form == Form::slice && index_dtype == DType::int64) {
+  const bool in_order = keys == Keys::sorted || keys == Keys::even || keys == Keys::sorted_skewed;
+  if (in_order && form == Form::slice && index_dtype == DType::int64) {
     problem.offsets = offsets_of(problem.index, problem.self.view().shape()[dim]);
   }
-  if (workload.aggregation == Aggregation::weighted) problem.weights = Array(workload.dtype, {count, 1});
+  problem.weights = make_weights(workload);
   if (workload.marks != Marks::none) problem.mask = draw_mask(workload.marks, workload.shape);
   if (workload.op == Op::scatter_arg_reduce || workload.aggregation == Aggregation::with_arg) {
     problem.arg = Array(DType::int64, workload.shape);
@@ -203,6 +226,7 @@ Problem make_problem(const Workload& workload) {
   } else {
     (gathers(workload.op) ? problem.self : problem.src).randomise(input_seed);
   }
+  if (workload.op == Op::plan_dot) problem.self.randomise(output_seed);
   problem.weights.randomise(weights_seed);
   reset(problem);
   return problem;
@@ -210,7 +234,23 @@ Problem make_problem(const Workload& workload) {
 
 std::vector<Array> outputs(const Problem& problem) {
   if (problem.arg.size() > 0) return {problem.self, problem.arg};
+  if (writes_weights(problem.workload.op)) return {problem.weights};
   return {gathers(problem.workload.op) ? problem.src : problem.self};
+}
+
+std::int64_t bytes_of_call(const Problem& problem) {
+  const Workload& workload = problem.workload;
+  const bool pairs = workload.indexing.form == Form::pair;
+  const std::int64_t slices = volume(workload.shape, workload.indexing.dim, workload.indexing.dim + (pairs ? 2 : 1));
+  const std::int64_t all = problem.self.size();
+  const std::int64_t updates = workload.indexing.count > 0 ? all / slices * workload.indexing.count : all;
+  std::int64_t bytes = bytes_of(problem.src, updates) + bytes_of(problem.mask, updates);
+  if (workload.op != Op::plan_softmax) bytes += bytes_of(problem.self, updates);
+  for (const Array& whole :
+       {uses_offsets(workload.op) ? problem.offsets : problem.index, problem.sources, problem.weights, problem.arg}) {
+    bytes += bytes_of(whole, whole.size());
+  }
+  return bytes;
 }
 
 void reset(const Problem& problem) {

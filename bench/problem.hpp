@@ -16,7 +16,7 @@ struct Problem {
   Array src;
   Array sources;
   Array offsets;  ///< where each destination's updates begin, if the index is 1-D and sorted
-  Array weights;  ///< [count, 1]
+  Array weights;  ///< with a slice for each update; `plan_dot` and `plan_softmax` write them
   Array mask;
   Array arg;
 };
@@ -25,6 +25,9 @@ Problem make_problem(const Workload& workload);
 
 /// The arrays that a call writes.
 std::vector<Array> outputs(const Problem& problem);
+
+/// The bytes of the call's arguments, where a tensor counts for no more elements than there are updates.
+std::int64_t bytes_of_call(const Problem& problem);
 
 /// Gives the outputs the values that they had before the first call.
 void reset(const Problem& problem);

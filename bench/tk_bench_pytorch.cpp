@@ -5,6 +5,7 @@
 #include <torch/headeronly/version.h>
 
 #include "contenders/pytorch.hpp"
+#include "harness.hpp"
 
 namespace {
 
@@ -16,7 +17,10 @@ void run_on_openmp(void*, std::int64_t count, void (*task)(void*, std::int64_t),
 }  // namespace
 
 int main(int argc, char** argv) {
-  const tk::Executor executor{nullptr, at::get_num_threads(), run_on_openmp};
   return tk::bench::run_benchmarks(argc, argv,
-                                   {TORCH_VERSION, &executor, at::set_num_threads, tk::bench::pytorch_ways});
+                                   {.pool = {nullptr, at::get_num_threads(), run_on_openmp},
+                                    .lends_pool = true,
+                                    .version = TORCH_VERSION,
+                                    .set_threads = at::set_num_threads,
+                                    .contenders = tk::bench::pytorch_contenders});
 }

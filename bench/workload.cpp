@@ -15,12 +15,16 @@ bool takes_value(Op op) { return op == fill || op == index_fill || op == scatter
 
 bool gathers(Op op) { return op == gather || op == index_select; }
 
+bool uses_offsets(Op op) { return op == plan_aggregate || op == plan_dot || op == plan_softmax; }
+
 const char* name_of(Reduce reduce) {
   constexpr const char* names[] = {"sum", "prod", "mean", "amax", "amin"};
   return names[static_cast<int>(reduce)];
 }
 
-std::string describe(const Workload& workload) {
+namespace {
+
+const char* name_of(Op op) {
   constexpr const char* ops[] = {"fill",
                                  "copy",
                                  "index_fill",
@@ -38,18 +42,36 @@ std::string describe(const Workload& workload) {
                                  "plan_aggregate",
                                  "index_put_reduce",
                                  "masked_fill",
-                                 "masked_scatter"};
-  constexpr const char* keys[] = {"uniform", "unique",     "sorted",        "skewed", "runs",
-                                  "even",    "descending", "nearly-sorted", "hot",    "half-negative"};
+                                 "masked_scatter",
+                                 "plan_dot",
+                                 "plan_softmax"};
+  return ops[static_cast<int>(op)];
+}
+
+std::string joined(const Shape& shape, const std::string& separator) {
+  std::string text;
+  for (const std::int64_t extent : shape) text += (text.empty() ? "" : separator) + std::to_string(extent);
+  return text;
+}
+
+}  // namespace
+
+std::string path_of(const Workload& workload) {
+  const std::string reduction = reduces(workload.op) ? std::string("-") + name_of(workload.reduction.reduce) : "";
+  return name_of(workload.op) + reduction + "/" + name_of(workload.dtype) + "/" + joined(workload.shape, "x");
+}
+
+std::string describe(const Workload& workload) {
+  constexpr const char* keys[] = {"uniform",    "unique",        "sorted", "skewed",        "runs",         "even",
+                                  "descending", "nearly-sorted", "hot",    "half-negative", "sorted-skewed"};
   constexpr const char* forms[] = {"slice", "batch", "dense slice", "element", "pair"};
   const auto& [op, shape, indexing, reduction, dtype, layout, aggregation, marks] = workload;
 
   std::ostringstream text;
-  text << ops[static_cast<int>(op)];
+  text << name_of(op);
   if (reduces(op)) text << ' ' << name_of(reduction.reduce) << (reduction.include_self ? "" : "-noself");
-  text << ' ' << name_of(dtype) << " [";
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) text << (axis > 0 ? ", " : "") << shape[axis];
-  text << ']' << (layout.within.empty() ? "" : " window") << (layout.transposed ? " transposed" : "");
+  text << ' ' << name_of(dtype) << " [" << joined(shape, ", ") << ']';
+  text << (layout.within.empty() ? "" : " window") << (layout.transposed ? " transposed" : "");
   if (indexing.count > 0) {
     text << " dim " << indexing.dim << ", " << indexing.count << ' ' << keys[static_cast<int>(indexing.keys)] << ' '
          << name_of(indexing.dtype) << " by " << forms[static_cast<int>(indexing.form)];

@@ -31,6 +31,8 @@ enum class Op {
   index_put_reduce,
   masked_fill,
   masked_scatter,
+  plan_dot,
+  plan_softmax,
 };
 
 /// How each line of an index is drawn.
@@ -45,6 +47,7 @@ enum class Keys {
   nearly_sorted,  ///< sorted but for the middle key
   hot,            ///< 1000 keys, spread over the axis
   half_negative,  ///< uniform, and every key counts from the end with a chance of one half
+  sorted_skewed,
 };
 
 /// What one index stands for.
@@ -85,7 +88,7 @@ struct Layout {
 };
 
 /// What `plan_aggregate` is asked for. Its plan is made from offsets, so the keys must be in order.
-enum class Aggregation { plain, weighted, with_arg, with_planning };
+enum class Aggregation { plain, weighted, weighted_by_head, weighted_by_channel, with_arg, with_planning };
 
 /// Which elements a mask marks.
 enum class Marks {
@@ -115,13 +118,22 @@ bool reduces(Op op);
 bool takes_value(Op op);
 /// Whether the operator runs backwards: it reads the indexed tensor, `self`, and writes `src`.
 bool gathers(Op op);
+/// Whether the operator takes a plan that is made from offsets.
+bool uses_offsets(Op op);
 
 const char* name_of(Reduce reduce);
 
 /// One line, such as "index_reduce amax-noself float32 [100, 64] dim 0, 5000 skewed int64 by slice".
 std::string describe(const Workload& workload);
 
+/// The operator, the dtype and the shape as part of a name, such as "index_reduce-amax/float32/100x64".
+std::string path_of(const Workload& workload);
+
 /// Call `number` of the random calls of `seed`: 20,000 to 8 million updates, by any operator that indexes one axis.
 Workload random_workload(std::uint64_t seed, std::uint64_t number);
+
+/// The same for the calls on a plan, of 200,000 to 32 million elements. Their kinds, such as "dot", come round in turn.
+Workload random_plan_workload(std::uint64_t seed, std::uint64_t number);
+const char* plan_kind(std::uint64_t number);
 
 }  // namespace tk::bench

@@ -13,6 +13,9 @@
 namespace tk::bench {
 namespace {
 
+/// For what is made beforehand, which must not leave a second pool spinning.
+constexpr Options one_thread{.max_threads = 1};
+
 void require(const Status& status) {
   if (!status.ok()) throw std::runtime_error(status.message());
 }
@@ -25,8 +28,9 @@ std::function<void()> checked(const Operator& call) {
 std::shared_ptr<Plan> plan_of(const Problem& problem) {
   auto plan = std::make_shared<Plan>();
   const std::int64_t size = problem.self.view().shape()[problem.workload.indexing.dim];
-  require(problem.sources.size() > 0 ? plan_create(*plan, problem.index.view(), size, problem.sources.view())
-                                     : plan_create(*plan, problem.index.view(), size));
+  require(problem.sources.size() > 0
+              ? plan_create(*plan, problem.index.view(), size, problem.sources.view(), one_thread)
+              : plan_create(*plan, problem.index.view(), size, one_thread));
   return plan;
 }
 
@@ -37,13 +41,16 @@ Plan plan_of_offsets(const Problem& problem, const Options& options) {
   return plan;
 }
 
-std::function<void()> aggregate_call(const Problem& problem, const Options& options) {
-  return checked([=, &problem, plan = std::make_shared<Plan>(plan_of_offsets(problem, {}))] {
+std::function<void()> offsets_call(const Problem& problem, const Options& options) {
+  return checked([=, &problem, plan = std::make_shared<Plan>(plan_of_offsets(problem, one_thread))] {
     const TensorView& out = problem.self.view();
     const TensorView& src = problem.src.view();
     const Reduce reduce = problem.workload.reduction.reduce;
+    if (problem.workload.op == Op::plan_dot) return plan_dot(*plan, problem.weights.view(), out, src, options);
     switch (problem.workload.aggregation) {
       case Aggregation::weighted:
+      case Aggregation::weighted_by_head:
+      case Aggregation::weighted_by_channel:
         return plan_aggregate(*plan, out, 0, src, problem.weights.view(), reduce, options);
       case Aggregation::with_arg:
         return plan_aggregate(*plan, out, problem.arg.view(), 0, src, reduce, options);
@@ -105,7 +112,9 @@ std::function<void()> tk_call(const Problem& problem, const Options& options) {
       return checked(
           [=, plan = plan_of(problem)] { return plan_reduce(*plan, self, dim, src, reduce, include_self, options); });
     case Op::plan_aggregate:
-      return aggregate_call(problem, options);
+    case Op::plan_dot:
+    case Op::plan_softmax:
+      return offsets_call(problem, options);
     case Op::index_put_reduce:
       return checked([=, indices = coordinates_of(problem)] {
         return index_put_reduce(self, dim, indices, src, reduce, include_self, options);

@@ -7,7 +7,7 @@
 #include <tuple>
 #include <type_traits>
 
-#include "contenders/segment_loops.hpp"
+#include "contenders/csr_loop.hpp"
 #include "element_type.hpp"
 
 namespace tk::bench {
@@ -296,9 +296,15 @@ Loop whole_loop(const Problem& problem) {
 
 }  // namespace
 
+Executor in_turn(int threads) {
+  return {nullptr, threads, [](void*, Index count, void (*task)(void*, Index), void* arg) {
+            for (Index i = 0; i < count; ++i) task(arg, i);
+          }};
+}
+
 Loop plain_loop(const Problem& problem) {
   const Indexing& indexing = problem.workload.indexing;
-  if (problem.workload.op == Op::plan_aggregate) return aggregate_loop(problem);
+  if (uses_offsets(problem.workload.op)) return csr_loop(problem, in_turn(1));
   if (problem.mask.size() > 0) return masked_loop(problem);
   if (indexing.form == Form::pair) return pair_loop(problem);
   if (indexing.dtype == DType::uint8) return axis_loop<float, std::uint8_t>(problem);

@@ -100,8 +100,6 @@ Args flattened(Args a) {
 
 void scatter_reduce(const Args& a) { a.self.scatter_reduce_(a.dim, a.broadcast, a.src, a.reduce, a.include_self); }
 
-void replace_self(const Args& a, const Tensor& result) { a.self.copy_(result); }
-
 /// Reduces the rows, and marks the updates that equal their destination's result.
 Tensor winners(const Args& a) {
   scatter_reduce(a);
@@ -135,12 +133,11 @@ Tensor adjacency(const Args& a) {
                                {a.self.size(0), a.src.size(0)}, a.src.options().layout(at::kSparseCsr));
 }
 
-/// Collects the ways for one problem.
+/// Collects the ways for one workload.
 class Ways {
  public:
-  explicit Ways(const Problem& problem)
-      : args_(args_of(problem)),
-        workload_(problem.workload),
+  explicit Ways(const Workload& workload)
+      : workload_(workload),
         pairs_(workload_.indexing.form == Form::pair),
         slices_(workload_.indexing.form == Form::slice || pairs_) {
     const Reduce reduce = workload_.reduction.reduce;
@@ -149,23 +146,30 @@ class Ways {
     add_ways();
   }
 
-  [[nodiscard]] const std::vector<Way>& all() const { return all_; }
+  [[nodiscard]] const std::vector<Contender>& all() const { return all_; }
 
  private:
-  template <class Call>
-  void add(const std::string& name, Call call) {
-    all_.push_back({"torch." + name, [call, a = args_]() mutable { call(a); }, match_});
+  template <class Run>
+  void add(const std::string& name, Run run) {
+    const auto set_up = [=](const Problem& problem) { return Call{[run, a = args_of(problem)]() mutable { run(a); }}; };
+    all_.push_back({"torch." + name, set_up, match_});
   }
 
-  /// For a way that returns a new tensor. `merge(args, result)` brings that into the outputs, and is not timed.
-  template <class Call, class Merge>
-  void add(const std::string& name, Call call, Merge merge) {
-    const auto result = std::make_shared<decltype(call(args_))>();
-    add(name, [=](Args& a) {
-      *result = decltype(call(a))();  // so that the new result can reuse the memory
-      *result = call(a);
-    });
-    all_.back().collect = [=, a = args_] { merge(a, *result); };
+  /// For a way that returns a new tensor. `make(args)` does what may be done beforehand, and gives the function to
+  /// time. `merge(args, result)` brings its result into the outputs, and is not timed.
+  template <class Make, class Merge>
+  void add(const std::string& name, Make make, Merge merge) {
+    const auto set_up = [=](const Problem& problem) {
+      const Args a = args_of(problem);
+      const auto compute = make(a);
+      const auto result = std::make_shared<decltype(compute())>();
+      const auto run = [=] {
+        *result = decltype(compute())();  // so that the new result can reuse the memory
+        *result = compute();
+      };
+      return Call{run, [=] { merge(a, *result); }};
+    };
+    all_.push_back({"torch." + name, set_up, match_});
   }
 
   /// For an operator that indexes one axis: pairs of coordinates are flattened first, as part of the call.
@@ -198,10 +202,13 @@ class Ways {
       case Op::scatter_nd_reduce:
       case Op::index_put_reduce:
       case Op::plan_reduce:
-        return args_.sources.defined() ? add_message_passing() : add_reductions();
+        return workload_.indexing.sources > 0 ? add_message_passing() : add_reductions();
       case Op::plan_aggregate:
-        if (args_.arg.defined()) return add_message_passing_with_arg();
-        return args_.sources.defined() ? add_bags() : add_segments();
+        if (workload_.aggregation == Aggregation::with_arg) add_message_passing_with_arg();
+        return workload_.indexing.sources > 0 ? add_bags() : add_segments();
+      case Op::plan_dot:
+      case Op::plan_softmax:
+        return;
       case Op::masked_fill:
         add("where", [](Args& a) { at::where_out(a.self, a.mask, a.value, a.self); });
         return add("masked_fill_", [](Args& a) { a.self.masked_fill_(a.mask, fill_value); });
@@ -262,19 +269,24 @@ class Ways {
 
   /// On a CSR matrix that is made beforehand, as a plan is. Gathering the messages first takes several times as long.
   void add_message_passing() {
-    const Tensor matrix = adjacency(args_);
-    const Tensor named = matrix.crow_indices().diff().gt(0).unsqueeze(1);
     add(
-        "sparse.mm", [=](Args& a) { return at::_sparse_mm(matrix, a.src, a.reduce); },
-        [=](const Args& a, const Tensor& product) { a.self.copy_(at::where(named, product, a.self)); });
+        "sparse.mm",
+        [](const Args& a) { return [a, matrix = adjacency(a)] { return at::_sparse_mm(matrix, a.src, a.reduce); }; },
+        [](const Args& a, const Tensor& product) {
+          const Tensor named = adjacency(a).crow_indices().diff().gt(0).unsqueeze(1);
+          a.self.copy_(at::where(named, product, a.self));
+        });
   }
 
   /// `sparse.mm` notes each winner's place among the edges only when a gradient is wanted.
   void add_message_passing_with_arg() {
-    const Tensor features = args_.src.detach().requires_grad_();
     add(
         "sparse.mm",
-        [=, matrix = adjacency(args_)](Args& a) { return at::_sparse_mm_reduce_impl(matrix, features, a.reduce); },
+        [](const Args& a) {
+          return [a, matrix = adjacency(a), features = a.src.detach().requires_grad_()] {
+            return at::_sparse_mm_reduce_impl(matrix, features, a.reduce);
+          };
+        },
         [](const Args& a, const std::tuple<Tensor, Tensor>& result) {
           const Tensor edges = std::get<1>(result).to(at::kLong);
           const Tensor none = edges.eq(a.sources.numel());
@@ -284,33 +296,42 @@ class Ways {
   }
 
   void add_bags() {
-    const Tensor weights = args_.weights.defined() ? args_.weights.flatten() : Tensor();
+    const Aggregation how = workload_.aggregation;
+    if (how == Aggregation::weighted_by_head || how == Aggregation::weighted_by_channel) return;
+    const Reduce reduce = workload_.reduction.reduce;
+    const int mode = reduce == Reduce::amax ? 2 : static_cast<int>(reduce == Reduce::mean);
+    const auto merge = [](const Args& a, const std::tuple<Tensor, Tensor, Tensor, Tensor>& result) {
+      a.self.copy_(std::get<0>(result));
+      if (a.arg.defined()) a.arg.copy_(std::get<3>(result).masked_fill(a.offsets.diff().eq(0).unsqueeze(1), -1));
+    };
     for (const at::ScalarType width : {at::kInt, at::kLong}) {
-      const auto bag = [=, sources = args_.sources.to(width), offsets = args_.offsets.to(width)](Args& a) {
-        return std::get<0>(at::embedding_bag(a.src, sources, offsets, /*scale_grad_by_freq=*/false, /*mode=*/0,
-                                             /*sparse=*/false, weights, /*include_last_offset=*/true));
+      const auto make = [=](const Args& a) {
+        const Tensor weights = a.weights.defined() ? a.weights.flatten() : Tensor();
+        return [=, sources = a.sources.to(width), offsets = a.offsets.to(width)] {
+          return at::embedding_bag(a.src, sources, offsets, /*scale_grad_by_freq=*/false, mode, /*sparse=*/false,
+                                   weights, /*include_last_offset=*/true);
+        };
       };
-      add(width == at::kInt ? "embedding_bag(int32)" : "embedding_bag(int64)", bag, replace_self);
+      add(width == at::kInt ? "embedding_bag(int32)" : "embedding_bag(int64)", make, merge);
     }
   }
 
   void add_segments() {
-    const auto reduce = [](Args& a) {
-      return at::segment_reduce(a.src, a.reduce, {}, {}, a.offsets, 0, /*unsafe=*/true, /*initial=*/0);
+    const auto make = [](const Args& a) {
+      return [a] { return at::segment_reduce(a.src, a.reduce, {}, {}, a.offsets, 0, /*unsafe=*/true, /*initial=*/0); };
     };
-    add("segment_reduce", reduce, replace_self);
+    add("segment_reduce", make, [](const Args& a, const Tensor& result) { a.self.copy_(result); });
   }
 
-  Args args_;
   Workload workload_;
   bool pairs_;
   bool slices_;
   Match match_ = Match::exact;  ///< of the ways that are added from now on
-  std::vector<Way> all_;
+  std::vector<Contender> all_;
 };
 
 }  // namespace
 
-std::vector<Way> pytorch_ways(const Problem& problem) { return Ways(problem).all(); }
+std::vector<Contender> pytorch_contenders(const Workload& workload) { return Ways(workload).all(); }
 
 }  // namespace tk::bench

@@ -2,11 +2,11 @@
 
 #include <vector>
 
-#include "harness.hpp"
+#include "contender.hpp"
 
 namespace tk::bench {
 
-/// Each way that PyTorch offers to do the problem, named after its operators.
-std::vector<Way> pytorch_ways(const Problem& problem);
+/// Each way that PyTorch offers to do the workload, named after its operators.
+std::vector<Contender> pytorch_contenders(const Workload& workload);
 
 }  // namespace tk::bench

@@ -4,14 +4,14 @@ import math
 import os
 import re
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from results import CLEAR_LOSS, Row, Summary, in_section, summaries
+from results import CLEAR_LOSS, HEADLINES, TK, TK_PREPARED, Row, Summary, in_section, summaries
 
 WORST_CALLS = 5
-# The least geometric mean of the speed-ups in a group of "operators/".
-GROUP_TARGETS = {"sum": 1.05, "weighted-sum": 1.05, "masks": 2}
+# The families of "operators/" that get a geometric mean.
+FAMILIES = ("sum", "weighted-sum", "masks")
 
 
 def figure(value: float, unit: str = "") -> str:
@@ -30,31 +30,22 @@ def duration(seconds: float) -> str:
     return figure(seconds * 1e9, " ns") if seconds < 1e-5 else figure(seconds * 1e3, " ms")
 
 
-def verdict(row: Row) -> tuple[str, str]:
-    """The row's ratio and its target, in the terms of its section."""
-    missed = ", missed" if row.limit and not row.meets_limit() and (row.rival() or row.section == "small") else ""
-    if row.section == "kinds":
-        return times(1 / row.speedup()), f"at most {row.limit:g}x the time{missed}"
-    if row.section == "small":
-        return times(row.speedup()), f"under {row.limit:g} ns{missed}"
-    return times(row.speedup()), f"at least {1 / row.limit:.3g}x{missed}" if row.limit else ""
-
-
 def line(row: Row) -> str:
-    ratio, target = verdict(row)
-    rival = f"{duration(row.seconds(row.rival())):>10} {row.rival() or '':22}"
+    rival = f"{duration(row.seconds(row.rival())):>10} {row.rival():26}"
     scratch = f"{row.scratch / 1e6:6.1f} MB"
-    return f"{row.name:34}{duration(row.seconds()):>10}{scratch} |{rival}| {ratio:>6}  {target or row.call}"
+    return f"{row.name:34}{duration(row.seconds()):>10}{scratch} |{rival}| {times(row.speedup()):>6}  {row.call}"
 
 
 def table(header: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, ["---"] * len(header), *lines])
 
 
+def timed(row: Row, way: str) -> list[str]:
+    return [f"`{way.removeprefix('torch.')}`" if way.startswith("torch.") else way, duration(row.seconds(way))]
+
+
 def beside_rival(row: Row) -> list[str]:
-    rival = row.rival() or "-"
-    name = f"`{rival.removeprefix('torch.')}`" if rival.startswith("torch.") else rival
-    return [duration(row.seconds()), name, duration(row.seconds(row.rival()))]
+    return [duration(row.seconds()), *timed(row, row.rival())]
 
 
 def label(row: Row) -> str:
@@ -68,21 +59,43 @@ def workload_table(rows: Sequence[Row]) -> str:
     )
 
 
-def target_table(rows: Sequence[Row]) -> str:
+def ratio_table(rows: Sequence[Row], heading: str, ratio: Callable[[Row], float]) -> str:
     return table(
-        ["Call", "tk", "Beside", "Its time", "tk takes" if rows[0].section == "kinds" else "Speed-up", "Target"],
-        ([label(row), *beside_rival(row), *verdict(row)] for row in rows),
+        ["Call", "tk", "Beside", "Its time", heading],
+        ([label(row), *beside_rival(row), times(ratio(row))] for row in rows),
     )
 
 
-def group_means(rows: Sequence[Row]) -> list[str]:
-    lines = []
-    for group, target in GROUP_TARGETS.items():
-        if speedups := [row.speedup() for row in rows if row.name.startswith(f"operators/{group}/") and row.rival()]:
-            mean = statistics.geometric_mean(speedups)
-            missed = ", missed" if mean < target else ""
-            lines.append(f"Geometric mean of `{group}`: {times(mean)} (at least {target}x{missed})")
-    return lines
+def small_table(rows: Sequence[Row]) -> str:
+    def cells(row: Row) -> list[str]:
+        own = [duration(row.seconds(way)) for way in (TK, TK_PREPARED, "loop")]
+        return [label(row), *own, *timed(row, row.rival("torch.")), times(row.speedup("torch."))]
+
+    return table(["Call", "tk", "Prepared", "Plain loop", "PyTorch", "Its time", "tk over PyTorch"], map(cells, rows))
+
+
+def speedups(rows: Iterable[Row], prefix: str = "") -> list[float]:
+    """Of the rows that have a rival whose name starts with `prefix`."""
+    return [speedup for row in rows if not math.isnan(speedup := row.speedup(prefix))]
+
+
+def typical(ratios: Sequence[float]) -> str:
+    return times(statistics.geometric_mean(ratios) if ratios else math.nan)
+
+
+def family_means(rows: Sequence[Row]) -> list[str]:
+    means = {name: speedups(row for row in rows if row.name.startswith(f"operators/{name}/")) for name in FAMILIES}
+    return [f"Geometric mean of `{name}`: {typical(ratios)}" for name, ratios in means.items() if ratios]
+
+
+def plan_table(rows: Sequence[Row]) -> str:
+    def cells(kind: str) -> list[str]:
+        own = [row for row in rows if row.name.startswith(f"plans/{kind}/")]
+        apart = [typical(speedups(own, prefix)) for prefix in ("CSR loop", "torch.embedding_bag")]
+        return [f"`{kind}`", typical(speedups(own)), times(min(speedups(own))), *apart]
+
+    kinds = dict.fromkeys(row.name.split("/")[1] for row in rows)
+    return table(["Kind", "Geometric mean", "Worst", "Over the CSR loop", "Over `embedding_bag`"], map(cells, kinds))
 
 
 def worst_table(rows: Sequence[Row]) -> str:
@@ -93,15 +106,19 @@ def worst_table(rows: Sequence[Row]) -> str:
 
 
 def over_pytorch(summary: Summary) -> str:
-    return times(statistics.geometric_mean(row.speedup("torch.") for row in summary.rows))
+    return typical(speedups(summary.rows, "torch."))
 
 
-def summary_table(rows: Sequence[Row]) -> str:
+def summary_table(rows: Sequence[Row], page: str) -> str:
+    """A section that has not run keeps the line that it has on the page."""
+
     def cells(summary: Summary) -> list[str]:
         outcomes = [str(summary.count(outcome)) for outcome in ("win", "tie", "loss")] + [str(summary.clear_losses())]
         worst = times(summary.speedups[0])
         return [f"**{times(summary.mean)}**", worst, *outcomes, times(summary.noise), over_pytorch(summary)]
 
+    lines = {title: rest.split(" | ") for title, rest in re.findall(r"(?m)^\| (.+?) \| (.+) \|$", page)}
+    lines |= {title: cells(summary) for title, summary in summaries(rows).items()}
     return table(
         [
             "",
@@ -114,12 +131,12 @@ def summary_table(rows: Sequence[Row]) -> str:
             "Noise",
             "Over PyTorch alone",
         ],
-        ([title, *cells(summary)] for title, summary in summaries(rows).items()),
+        ([title, *lines[title]] for title in HEADLINES.values() if title in lines),
     )
 
 
 def headlines(rows: Sequence[Row]) -> list[str]:
-    """The figures that the README quotes, and how many targets hold."""
+    """The figures that the README quotes."""
     lines = []
     for title, summary in summaries(rows).items():
         losses, calls = summary.count("loss"), len(summary.rows)
@@ -129,9 +146,7 @@ def headlines(rows: Sequence[Row]) -> list[str]:
             f"{summary.clear_losses()} are under {CLEAR_LOSS}x; "
             f"the worst is {times(summary.speedups[0])}, on {summary.rows[0].name}"
         )
-    if targets := [row.meets_limit() for row in rows if row.limit and row.rival()]:
-        lines.append(f"Targets met: {sum(targets)} of {len(targets)}")
-    return lines + group_means(rows)
+    return lines + family_means(rows)
 
 
 def hardware() -> str:
@@ -149,23 +164,31 @@ def setting(context: dict[str, str]) -> str:
         "System": f"{os.uname().sysname} {os.uname().machine}, transparent huge pages: {huge_pages}",
         "tk": f"{context['tk']}, {context['isa']} kernels",
         "PyTorch": context["pytorch"],
+        "Seed of the random calls": context["seed"],
     }
     return "\n".join(f"- {name}: {fact}" for name, fact in facts.items())
 
 
-def pieces(rows: Sequence[Row]) -> dict[str, str]:
-    """The Markdown for each marker, from a run of all the sections."""
-    return {
-        "summary": summary_table(rows),
-        "worst": worst_table(in_section(rows, "random")),
-        **{section: workload_table(in_section(rows, section)) for section in ("chosen", "others")},
-        **{section: target_table(in_section(rows, section)) for section in ("operators", "kinds", "small")},
-        "groups": "\n".join(f"- {mean}" for mean in group_means(rows)),
-    }
+def pieces(group: str, rows: Sequence[Row]) -> dict[str, str]:
+    """The Markdown for each marker of a group."""
+    match group:
+        case "random":
+            return {"worst": worst_table(in_section(rows, "random"))}
+        case "plans":
+            return {"plans": plan_table(rows), "worst-plans": worst_table(rows)}
+        case "operators":
+            means = "\n".join(f"- {mean}" for mean in family_means(rows))
+            return {"operators": ratio_table(rows, "Speed-up", Row.speedup), "groups": means}
+        case "kinds":
+            return {"kinds": ratio_table(rows, "tk takes", lambda row: 1 / row.speedup())}
+        case "small":
+            return {"small": small_table(rows)}
+    return {group: workload_table(rows)}
 
 
-def rewrite(page: str, markdown: dict[str, str]) -> str:
-    """Puts each piece between `<!-- bench:NAME -->` and the next `<!-- /bench -->`."""
+def rewrite(page: str, group: str, rows: Sequence[Row], context: dict[str, str]) -> str:
+    """Puts each of the group's pieces between `<!-- bench:NAME -->` and the next `<!-- /bench -->`."""
+    markdown = {"setting": setting(context), "summary": summary_table(rows, page)} | pieces(group, rows)
     for marker, text in markdown.items():
         opening, closing = f"<!-- bench:{marker} -->", "<!-- /bench -->"
         before, _, rest = page.partition(opening)

@@ -45,6 +45,7 @@ declare -gA library_headers=(
   [libdlpack-dev]=dlpack/dlpack.h
   [libtbb-dev]=oneapi/tbb.h
   [libeigen3-dev]=eigen3/Eigen/Core
+  [libbenchmark-dev]=benchmark/benchmark.h
   [catch2]='catch2/catch*.hpp'
 )
 
