@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS
   ops/*.cpp planner/*.cpp strategies/*.cpp passes/*.cpp runtime/*.cpp dispatch/*.cpp)
-file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cpp)
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS kernels/*.cpp)
 
 # The dtypes that have reductions become a bit each, in the order of tk::DType.
 set(reduction_bits 0)
@@ -42,9 +42,6 @@ set_target_properties(tk PROPERTIES
 target_compile_options(tk PRIVATE $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-O2>)
 set_property(SOURCE ops/plan.cpp ops/plan_offsets.cpp passes/tuples.cpp
   APPEND PROPERTY COMPILE_OPTIONS -ftree-vectorize)
-
-# GCC would copy each shape, a value or two, with a string instruction that is slow to start: 25 ns for every tensor.
-set_property(SOURCE ops/c_api.cpp APPEND PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-builtin>)
 
 if(TK_WITH_TBB)
   target_link_libraries(tk PRIVATE TBB::tbb)

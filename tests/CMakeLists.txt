@@ -26,9 +26,12 @@ if(EMSCRIPTEN) # which is built without threads, and has one floating-point mode
   list(REMOVE_ITEM test_sources threads_test.cpp)
   set(filter ~[threads])
 endif()
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread") # A call may read elements that a neighbour is writing.
+  set(filter ~[neighbours])
+endif()
 if(BUILD_SHARED_LIBS) # which hides the engine's seam
   list(REMOVE_ITEM test_sources loops_test.cpp new_reduction_test.cpp planner_test.cpp query_test.cpp stack_test.cpp
-       strategies_test.cpp tbb_test.cpp)
+       stores_test.cpp strategies_test.cpp tbb_test.cpp)
 endif()
 if(TK_WITH_TBB)
   find_package(TBB REQUIRED)

@@ -70,6 +70,45 @@ TEST_CASE("a DLTensor that tk cannot use is refused, in C and in C++") {
   });
 }
 
+TEST_CASE("a versioned tensor that is flagged read-only is read and never written, in C and in C++") {
+  float cell = 1;
+  float two = 2;
+  const DLTensor other{&two, {kDLCPU, 0}, 0, {kDLFloat, 32, 1}, nullptr, nullptr, 0};
+  // As DLPack 1 lays it out, which this header may be too old for.
+  struct {
+    std::uint32_t version[2];
+    void* manager_ctx;
+    void (*deleter)();
+    std::uint64_t flags;
+    DLTensor dl_tensor;
+  } laid_out{{1, 2}, nullptr, nullptr, 1, other};
+  laid_out.dl_tensor.data = &cell;
+  const auto& managed = reinterpret_cast<const DLManagedTensorVersioned&>(laid_out);
+
+  CHECK(tk_copy(tk_output(&managed), &other, nullptr) == TK_INVALID_ARGUMENT);
+  CHECK(std::string(tk_last_error()).starts_with("copy: dst is read-only"));
+  CHECK(fill(view(managed), 5).code() == StatusCode::invalid_argument);
+  CHECK(tk_copy(&other, tk_input(&managed), nullptr) == TK_OK);
+  CHECK(copy(view(other), view(managed)).ok());
+  CHECK((cell == 1 && two == 1));
+
+  laid_out.flags = 2;  // it is a copy
+  CHECK((fill(view(managed), 5).ok() && cell == 5));
+  CHECK((tk_copy(tk_output(&managed), &other, nullptr) == TK_OK && cell == 1));
+
+  laid_out.version[0] = 2;
+  CHECK(fill(view(managed), 5).code() == StatusCode::unsupported);
+  CHECK(tk_copy(&other, tk_input(&managed), nullptr) == TK_UNSUPPORTED);
+  CHECK(std::string(tk_last_error()) == "copy: src must have the major DLPack version 1");
+  CHECK(tk_copy(tk_output(nullptr), &other, nullptr) == TK_INVALID_ARGUMENT);
+}
+
+TEST_CASE("the library tells its version") {
+  CHECK(tk_version() / 10000 == TK_KERNELS_VERSION_MAJOR);
+  CHECK(tk_version() / 100 % 100 == TK_KERNELS_VERSION_MINOR);
+  CHECK(tk_version() % 100 == TK_KERNELS_VERSION_PATCH);
+}
+
 TEST_CASE("a null argument is refused") {
   Arguments good;
   using Pointers = std::array<const DLTensor*, 4>;

@@ -9,7 +9,8 @@
 #include <tk/tk.hpp>
 
 #include "kernels/keys.hpp"
-#include "passes/updates.hpp"
+#include "passes/groups.hpp"
+#include "passes/row_list.hpp"
 #include "support/catch.hpp"
 #include "support/checks.hpp"
 #include "support/generate.hpp"
@@ -36,8 +37,9 @@ TEST_CASE("rows of every width up to two cache lines take each update once") {
   }
 }
 
-TEST_CASE("lines along the last axis, on both sides of being short") {
-  for (const std::int64_t count : {2, 3, 23, 24, 25}) {
+TEST_CASE("lines along the last axis, on both sides of the keys that are taken at once") {
+  for (const std::int64_t count :
+       {kernels::keys_at_once - 1, kernels::keys_at_once, kernels::keys_at_once + 1, 2 * kernels::keys_at_once + 3}) {
     for (const IndexPolicy policy : {IndexPolicy::wrap, IndexPolicy::drop}) {
       for (const Op op : {Op::scatter, Op::scatter_reduce, Op::gather}) {
         const Recipe recipe{.op = op,
@@ -86,8 +88,7 @@ TEST_CASE("so it does for rows, for a key per column, and for local keys, which 
 }
 
 TEST_CASE("lists of rows that are nearly full, full, and one over") {
-  // A task that filters keys hands its list over at three quarters.
-  for (const std::int64_t edge : {rows_per_list * 3 / 4, rows_per_list, 2 * rows_per_list}) {
+  for (const std::int64_t edge : {rows_per_filtered_list, rows_per_list, 2 * rows_per_list}) {
     for (const std::int64_t count : {edge - 1, edge, edge + 1}) {
       for (const Pattern pattern : {Pattern::uniform, Pattern::single}) {
         for (const bool include_self : {false, true}) {
@@ -96,7 +97,8 @@ TEST_CASE("lists of rows that are nearly full, full, and one over") {
           // Excluding `self` makes the last two reset each row as they first meet it.
           const Strategy* const listers[] = {&direct, &direct_by_key, &staged, &accumulated, &accumulated_by_key};
           for (const Strategy* strategy : std::span(listers, include_self ? 3 : 5))
-            REQUIRE(faults_of_strategy(trial, *strategy, strategy == &direct ? 1 : 2) == "");
+            REQUIRE(faults_of_strategy(trial, *strategy, strategy == &direct ? 1 : 2, typical_machine,
+                                       &loop_named("listed_rows")) == "");
         }
       }
     }
@@ -105,49 +107,24 @@ TEST_CASE("lists of rows that are nearly full, full, and one over") {
 
 TEST_CASE("a few strided rows are walked along, in stretches") {
   for (const std::int64_t count : {std::int64_t{1}, kernels::few_rows, kernels::few_rows + 1}) {
-    for (const std::int64_t rows : {127, 128, 129, 300}) {
+    constexpr std::int64_t stretch = kernels::columns_per_stretch;
+    const Tuning tuning{.loop = &loop_named("listed_columns")};
+    for (const std::int64_t rows : {stretch - 1, stretch, stretch + 1, 2 * stretch + 44}) {
       for (const Op op : {Op::index_reduce, Op::index_copy, Op::index_fill, Op::index_select})
-        REQUIRE(faults_beside_guard_pages(make_call({.op = op, .shape = {rows, 3}, .dim = 1, .count = count})) == "");
+        REQUIRE(faults_beside_guard_pages(make_call({.op = op, .shape = {rows, 3}, .dim = 1, .count = count}),
+                                          &tuning) == "");
     }
   }
 }
 
 TEST_CASE("a run of one key is taken in a register, wherever it starts and ends") {
-  for (std::int64_t length = 1; length <= 2 * kernels::key_group + 1; ++length) {
+  for (std::int64_t length = 1; length <= 2 * kernels::keys_at_once + 1; ++length) {
     for (const Reduce reduce : all_reductions) {
       const Call call = make_call({.shape = {5}, .count = 60, .reduce = reduce});
-      // The first and last keys of a group may agree while the two between them do not.
+      // The first and last keys that are taken at once may agree while the two between them do not.
       set_keys(call, [&](std::int64_t i) { return i % 13 == 12 ? 4 : i / length % 3; });
       for (const Strategy* strategy : {reduce == Reduce::mean ? &accumulated : &direct, &staged})
         REQUIRE(faults_of_strategy(Trial(call), *strategy, 1) == "");
-    }
-  }
-}
-
-TEST_CASE("counts that lie right after their accumulators are started, merged and finished") {
-  Random random(1);
-  for (const DType dtype : {f32, f16, i8}) {
-    for (const Form form : {Form::broadcast, Form::elementwise}) {
-      for (const Reduce reduce : {Reduce::mean, Reduce::amax}) {
-        // Three accumulators of an integer mean are too wide to be paired.
-        if (dtype == i8 && reduce == Reduce::mean && form == Form::broadcast) continue;
-        const Trial trial(make_call({.dtype = dtype,
-                                     .shape = {50, 3},
-                                     .count = 700,
-                                     .pattern = Pattern::skewed,
-                                     .form = form,
-                                     .index_dtype = random.pick({i64, DType::int16}),
-                                     .reduce = reduce,
-                                     .include_self = false}));
-        for (const Strategy* strategy : {&accumulated, &accumulated_by_key, &staged}) {
-          TestExecutor executor(TestExecutor::Kind::shuffled, 3);
-          Watched watched;
-          const std::int64_t tasks = strategy == &accumulated ? 1 : 3;
-          const Tuning tuning = watched.through({.machine = {64, 64, 1024, 64}, .strategy = strategy, .tasks = tasks});
-          REQUIRE(trial.faults({.executor = executor.get(), .tuning = &tuning}) == "");
-          REQUIRE(watched.decision.hints.pair_counts);
-        }
-      }
     }
   }
 }
@@ -194,7 +171,8 @@ TEST_CASE("a single update is listed once for each plane") {
 }
 
 TEST_CASE("after a stray key the careful loop hands back to the fast one, however many keys are left") {
-  for (std::int64_t left = kernels::careful_keys - 2; left <= kernels::careful_keys + 2 * kernels::key_group; ++left) {
+  for (std::int64_t left = kernels::careful_keys - 2; left <= kernels::careful_keys + 2 * kernels::keys_at_once;
+       ++left) {
     for (const IndexPolicy policy : {IndexPolicy::wrap, IndexPolicy::drop}) {
       for (const std::int64_t width : {1, 2}) {
         const std::int64_t before = 4 + left % 3;
@@ -211,7 +189,8 @@ TEST_CASE("after a stray key the careful loop hands back to the fast one, howeve
 
 TEST_CASE("groups go to the kernel in batches, wherever the last one ends") {
   for (const std::int64_t length : {1, 3, 9}) {
-    for (std::int64_t groups = 54; groups <= 132; groups += groups == 74 ? 40 : 1) {
+    for (std::int64_t groups = groups_per_batch - run_leap - 2; groups <= 2 * groups_per_batch + 4;
+         groups += groups == groups_per_batch + run_leap + 2 ? 40 : 1) {
       for (const Op op : {Op::index_reduce, Op::index_copy, Op::plan_reduce}) {
         const Call call = make_call({.op = op, .shape = {2 * groups}, .count = groups * length});
         set_keys(call, [&](std::int64_t i) { return i / length * 2 + 1; });
@@ -313,7 +292,7 @@ TEST_CASE("one key out of order is noticed anywhere, and the call is planned ane
     for (std::int64_t dip = 1; dip <= count; ++dip) {
       set_keys(call, [&](std::int64_t i) { return i == dip ? i - 1 : i + 1; });
       const Trial trial(call);
-      for (const Strategy* strategy : {&presorted, &direct_by_key}) {
+      for (const Strategy* strategy : {&presorted, &presorted_on_trial, &direct_by_key}) {
         Watched watched;
         const Tuning tuning = watched.through({.machine = {256, 256, 256, 64}, .strategy = strategy, .tasks = 3});
         REQUIRE(trial.faults({.executor = executor.get(), .tuning = &tuning}) == "");

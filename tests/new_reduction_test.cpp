@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "kernels/l2_norm.hpp"
-#include "planner/run.hpp"
+#include "planner/program.hpp"
 #include "support/catch.hpp"
 #include "support/tuning.hpp"
 
@@ -41,22 +41,25 @@ std::vector<float> reduce_with(const kernels::Kernel& kernel, const Norms& norms
   constexpr std::int64_t key = sizeof(std::int64_t);
   const std::int64_t row = norms.width * element;
   const std::int64_t own_key = norms.key_per_element ? key : 0;
-  passes::Problem problem;
+  planner::Program program;
+  passes::Problem& problem = program.problem;
   problem.kernel = &kernel;
   problem.rule.include_self = norms.include_self;
   problem.must_check = true;
-  problem.block.data[kernels::op::target] = reinterpret_cast<std::byte*>(self.data());
-  problem.block.data[kernels::op::index] = reinterpret_cast<std::byte*>(index.data());
-  problem.block.data[kernels::op::values] = reinterpret_cast<std::byte*>(src.data());
-  problem.block.destinations = {norms.size, {row}};
-  problem.block.updates = {count, {0, norms.width * key, row}};
+  std::byte* data[kernels::op::operand_count] = {};
+  data[kernels::op::target] = reinterpret_cast<std::byte*>(self.data());
+  data[kernels::op::index] = reinterpret_cast<std::byte*>(index.data());
+  data[kernels::op::values] = reinterpret_cast<std::byte*>(src.data());
+  problem.nest.destinations = {norms.size, {row}};
+  problem.nest.updates = {count, {0, norms.width * key, row}};
   problem.outer.push_back({norms.planes, {norms.size * row, count * norms.width * own_key, count * row}});
   problem.outer.push_back({norms.width, {element, own_key, element}});
   passes::arrange(problem);
 
   TestExecutor executor(TestExecutor::Kind::shuffled, 5);
   runtime::Context context({.executor = executor.get(), .tuning = &tuning});
-  REQUIRE(planner::run("l2_norm", problem, context) == runtime::Outcome::done);
+  planner::prepare(program, context.scratch.stack_left(), &tuning);
+  REQUIRE(planner::run("l2_norm", program, data, nullptr, context) == runtime::Outcome::done);
   return self;
 }
 

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "dispatch/dispatch.hpp"
-#include "passes/groups.hpp"
 #include "planner/choose.hpp"
+#include "planner/program.hpp"
 #include "support/catch.hpp"
 #include "support/generate.hpp"
 #include "support/tuning.hpp"
@@ -21,17 +21,15 @@ using namespace strategies;
 
 constexpr std::int64_t most_int32 = std::numeric_limits<std::int32_t>::max();
 
-/// `count` contiguous rows of `width`, into `size` of them. No data lies behind it.
+/// `count` contiguous rows of `width`, into `size` of them.
 Problem rows_problem(const kernels::Kernel& kernel, std::int64_t count, std::int64_t size, std::int64_t width = 1) {
-  static std::byte nothing;
   const std::int64_t element = kernel.element_bytes;
   Problem problem;
   problem.kernel = &kernel;
   problem.must_check = true;
-  problem.block.data[op::target] = problem.block.data[op::index] = problem.block.data[op::values] = &nothing;
-  problem.block.destinations = {size, {width * element}};
-  problem.block.updates = {count, {0, sizeof(std::int64_t), width * element}};
-  if (width > 1) problem.block.columns = {width, {element, 0, element}};
+  problem.nest.destinations = {size, {width * element}};
+  problem.nest.updates = {count, {0, sizeof(std::int64_t), width * element}};
+  if (width > 1) problem.nest.columns = {width, {element, 0, element}};
   return problem;
 }
 
@@ -81,7 +79,7 @@ TEST_CASE("a sort has room for 64-bit entries once positions or keys need them")
 TEST_CASE("the kernel that deals updates into buckets reads int32 and int64 keys alone") {
   Problem problem = rows_problem(dispatch::mover(4), 1000, 100);
   CHECK(partitioned.supports(problem, {}));
-  problem.block.index_type = kernels::IndexType::int16;
+  problem.nest.index_type = kernels::IndexType::int16;
   CHECK(!partitioned.supports(problem, {}));
 }
 
@@ -90,15 +88,47 @@ TEST_CASE("only a gather is gathered") {
   CHECK(!gathered.supports(rows_problem(dispatch::mover(4), 10, 10), {}));
 }
 
-TEST_CASE("a plan with weights, or one that writes every destination, goes by its groups even if it has an index") {
-  const Groups groups;
-  Problem problem = rows_problem(reducer(f32, Reduce::sum), 1000, 10);
-  problem.groups = &groups;
-  CHECK(supporters(problem).contains("direct"));
-  std::byte operand{};
-  SECTION("weights") { problem.block.data[op::weights] = &operand; }
-  SECTION("a value for empty groups") { problem.empty_value = &operand; }
-  CHECK(supporters(problem) == Names{"planned"});
+std::string choice_of(const Decision& decision) {
+  if (decision.strategy == nullptr) return "left to each run";
+  return std::string(decision.strategy->name) + " " + (decision.loop != nullptr ? decision.loop->name : "by groups") +
+         " on " + std::to_string(decision.tasks);
+}
+
+TEST_CASE("a small call is decided when it is prepared, and small is counted in keys") {
+  const auto prepared = [](const Problem& problem) {
+    planner::Program program{problem, {}};
+    planner::prepare(program, Scratch::stack_bytes, nullptr);
+    return choice_of(program.decision);
+  };
+  CHECK(prepared(rows_problem(dispatch::mover(2), 1, 4096, 1024)) == "direct plain_rows on 1");
+  CHECK(prepared(rows_problem(dispatch::mover(4, /*gathers=*/true), 8, 50'000, 768)) == "gathered plain_rows on 1");
+  CHECK(prepared(rows_problem(dispatch::mover(4), 50, 50'000)) == "direct dense_lines on 1");
+  CHECK(prepared(rows_problem(dispatch::mover(4), 50, 100, 8)) == "direct narrow_rows on 1");
+  CHECK(prepared(rows_problem(reducer(f32, Reduce::mean), 50, 100)).starts_with("accumulated"));
+  CHECK(prepared(rows_problem(reducer(f32, Reduce::mean), 50, 1'000'000)) == "sorted_by_line by groups on 1");
+  CHECK(prepared(rows_problem(dispatch::mover(4), planner::small_keys + 1, 100)) == "left to each run");
+  CHECK(prepared(rows_problem(dispatch::mover(4), 2, 100, planner::small_bytes)) == "left to each run");
+}
+
+TEST_CASE("the planner's own choice on plain large calls") {
+  const auto chosen = [](const Problem& problem, IndexFacts facts = {}) {
+    return choice_of(planner::choose({problem, facts, typical_machine, built_in_costs, 8}, most_bytes, nullptr));
+  };
+  const kernels::Kernel& sum = reducer(f32, Reduce::sum);
+  CHECK(chosen(rows_problem(sum, 1'000'000, 1000)).starts_with("staged"));
+  CHECK(chosen(rows_problem(reducer(i64, Reduce::amax), 10'000'000, 1000)).ends_with(" on 8"));
+  CHECK(chosen(rows_problem(sum, 30'000'000, 16'000'000)).starts_with("partitioned"));
+  CHECK(chosen(rows_problem(reducer(f32, Reduce::mean), 1'000'000, 100'000, 128)) == "sorted by groups on 8");
+  CHECK(chosen(rows_problem(dispatch::mover(4, /*gathers=*/true), 1'000'000, 100'000, 128)) ==
+        "gathered listed_rows on 8");
+  Problem batched = rows_problem(dispatch::mover(4), 1000, 1000);
+  batched.nest.planes = make_axis(4096, {.target = 4000, .index = 8000, .values = 4000});
+  CHECK(chosen(batched) == "direct dense_lines on 8");
+}
+
+TEST_CASE("a loop that a kernel lacks is neither chosen nor priced") {
+  const Problem problem = rows_problem(reducer(DType::int16, Reduce::sum), 1000, 100);
+  CHECK(choose_loop({*problem.kernel, problem.nest}).name == std::string("strided_lines"));
 }
 
 TEST_CASE("a sample tells sorted, gradual, local and scattered keys apart") {
@@ -108,8 +138,9 @@ TEST_CASE("a sample tells sorted, gradual, local and scattered keys apart") {
     std::vector<std::int64_t> keys(count);
     for (std::int64_t i = 0; std::int64_t & key : keys) key = key_of(i++);
     Problem problem = rows_problem(reducer(f32, Reduce::sum), count, size);
-    problem.block.data[op::index] = reinterpret_cast<std::byte*>(keys.data());
-    const IndexFacts facts = sample_index(problem, typical_machine);
+    std::byte* data[op::operand_count] = {};
+    data[op::index] = reinterpret_cast<std::byte*>(keys.data());
+    const IndexFacts facts = sample_index({problem, data}, typical_machine);
     return std::array{facts.sorted, facts.gradual, facts.local};
   };
   Random random(1);
@@ -133,9 +164,9 @@ TEST_CASE("problems of any size get a sound decision", "[random]") {
     const std::int64_t planes = up_to_bits(6);
     Problem problem = rows_problem(kernel, 256 + up_to_bits(39), up_to_bits(40), width);
     if (planes > 1) {
-      problem.block.planes = {planes,
-                              {problem.size() * problem.row_bytes(), random.one_in(2) ? 0 : 8 * problem.count(),
-                               problem.count() * problem.row_bytes()}};
+      problem.nest.planes = {planes,
+                             {problem.size() * problem.row_bytes(), random.one_in(2) ? 0 : 8 * problem.count(),
+                              problem.count() * problem.row_bytes()}};
     }
     problem.rule.include_self = kernel.overwrites || random.one_in(2);
     problem.has_gaps = random.one_in(5);

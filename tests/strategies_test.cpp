@@ -34,7 +34,8 @@ StrategyCounts check_random_calls(std::uint64_t count, bool spoiled,
 std::string faults_in_any_order(const Trial& trial, const Tuning& tuning) {
   TestExecutor executor(TestExecutor::Kind::shuffled, 100);
   TestAllocator allocator;
-  const std::string fault = trial.faults({.executor = executor.get(), .allocator = allocator.get(), .tuning = &tuning});
+  const std::string fault = trial.faults(
+      {.executor = executor.get(), .allocator = allocator.get(), .tuning = &tuning, .prepared = tuning.tasks % 2 != 0});
   return fault + allocator.faults();
 }
 
@@ -93,12 +94,36 @@ TEST_CASE("there may be more tasks than elements") {
 }
 
 TEST_CASE("every strategy on random calls", "[random]") {
-  StrategyCounts ran = check_random_calls(3000, false, faults_in_any_order);
+  StrategyCounts ran = check_random_calls(2400, false, faults_in_any_order);
   for (const Strategy* strategy : strategies::scatters) {
     CAPTURE(strategy->name);
     CHECK(ran[strategy->name] > 0);
   }
   CHECK(ran[strategies::gathered.name] > 0);
+}
+
+TEST_CASE("every loop on random calls", "[random]") {
+  StrategyCounts ran;
+  for (std::uint64_t seed = 0; seed < random_cases(500); ++seed) {
+    Random random(seed);
+    CAPTURE(seed);
+    const Op op = random.pick({Op::scatter, Op::scatter_reduce, Op::scatter_arg_reduce, Op::gather, Op::index_fill,
+                               Op::index_copy, Op::index_reduce, Op::index_reduce, Op::index_select});
+    const Trial trial(random_call(op, random.pick({60, 400}), random));
+    Watched watched;
+    Tuning tuning = watched.through(small_machine(random));
+    tuning.strategy = random.pick({&strategies::direct, &strategies::accumulated, &strategies::staged});
+    for (const strategies::Loop& loop : strategies::all_loops()) {
+      CAPTURE(loop.name);
+      tuning.loop = &loop;
+      REQUIRE(faults_in_any_order(trial, tuning) == "");
+      ran[loop.name] += int{watched.decision.loop == &loop};
+    }
+  }
+  for (const auto& [name, runs] : ran) {
+    CAPTURE(name);
+    CHECK(runs > 0);
+  }
 }
 
 TEST_CASE("every strategy on random calls with one thing changed", "[random]") {

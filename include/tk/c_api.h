@@ -31,20 +31,29 @@ enum { TK_REDUCE_SUM, TK_REDUCE_PROD, TK_REDUCE_MEAN, TK_REDUCE_AMAX, TK_REDUCE_
 enum { TK_INDEX_WRAP, TK_INDEX_STRICT, TK_INDEX_DROP, TK_INDEX_TRUSTED };
 enum { TK_ROUND_FLOOR, TK_ROUND_TRUNC };
 
+typedef struct tk_prepared tk_prepared;
+
 /* Zero means the default in every field after the first. */
 typedef struct tk_options {
   uint32_t struct_size; /* sizeof(tk_options) in any release; fields that the library does not know must be zero */
-  int32_t max_threads;  /* 1 never touches a thread pool, so it is safe after fork() */
+  int32_t max_threads;  /* 1 never touches a thread pool */
   int32_t index_policy;
   int32_t mean_rounding;
   const tk_executor* executor;
   const tk_allocator* allocator;
   size_t* scratch_query; /* if not null, the call only stores here the most scratch that it could take */
+  tk_prepared** prepare; /* if not null, the call only does what needs no data, and stores the result here */
 } tk_options;
 
 /* tk_options options = TK_OPTIONS_INIT; */
 #define TK_OPTIONS_INIT \
-  { sizeof(tk_options), 0, 0, 0, NULL, NULL, NULL }
+  { sizeof(tk_options), 0, 0, 0, NULL, NULL, NULL, NULL }
+
+/* The tensor inside a versioned one, as an argument to read or to write. For a major version other than 1, or an output
+   that is flagged read-only, they give a tensor that every operator refuses, saying why. */
+struct DLManagedTensorVersioned;
+TK_API const DLTensor* tk_input(const struct DLManagedTensorVersioned* tensor);
+TK_API const DLTensor* tk_output(const struct DLManagedTensorVersioned* tensor);
 
 TK_API tk_status tk_fill(const DLTensor* self, const DLTensor* value, const tk_options* options);
 TK_API tk_status tk_copy(const DLTensor* dst, const DLTensor* src, const tk_options* options);
@@ -110,10 +119,20 @@ TK_API tk_status tk_plan_dot(const tk_plan* plan, const DLTensor* out, const DLT
 /* Accepts null. */
 TK_API void tk_plan_destroy(tk_plan* plan);
 
+/* Does exactly what the prepared call would. `data` holds the address of the first element of each of its `count`
+   tensors, in the order of its arguments: a list gives each of its tensors, a `value` counts as one, and an optional
+   tensor that was null is left out. Of `options` it takes the threads, the allocator and the scratch query. */
+TK_API tk_status tk_prepared_run(const tk_prepared* prepared, void* const* data, int32_t count,
+                                 const tk_options* options);
+/* Accepts null. */
+TK_API void tk_prepared_destroy(tk_prepared* prepared);
+
 /* The message of the calling thread's last failed call. */
 TK_API const char* tk_last_error(void);
 /* "baseline", "avx2" or "avx512"; the environment variable TK_ISA caps it. */
 TK_API const char* tk_isa(void);
+/* The loaded library's major * 10000 + minor * 100 + patch. */
+TK_API uint32_t tk_version(void);
 
 #ifdef __cplusplus
 }

@@ -6,7 +6,10 @@
 #include <type_traits>
 #include <utility>
 
+#include <tk/version.h>
+
 namespace tk {
+inline namespace TK_KERNELS_ABI {
 
 inline constexpr int max_rank = 16;
 
@@ -53,6 +56,9 @@ class Dims {
   }
   friend bool operator!=(const Dims& a, const Dims& b) noexcept { return !(a == b); }
 
+  /// For tk's own code, which then sets each value; not part of the API.
+  friend void set_size(Dims& dims, int size) noexcept { dims.size_ = size; }
+
  private:
   [[nodiscard]] int stored() const noexcept { return size_ < max_rank ? size_ : max_rank; }
 
@@ -60,4 +66,5 @@ class Dims {
   std::int64_t values_[max_rank];
 };
 
+}  // namespace TK_KERNELS_ABI
 }  // namespace tk

@@ -5,7 +5,10 @@
 #include <cstdint>
 #include <type_traits>
 
+#include <tk/version.h>
+
 namespace tk {
+inline namespace TK_KERNELS_ABI {
 
 /// Later releases may add dtypes.
 enum class DType : std::int32_t {
@@ -124,4 +127,5 @@ concept Element = requires { typename detail::IfElement<T>; };
 template <class T, detail::IfElement<T> = 0>
 inline constexpr DType dtype_of = DTypeOf<std::remove_const_t<T>>::value;
 
+}  // namespace TK_KERNELS_ABI
 }  // namespace tk

@@ -7,6 +7,7 @@
 
 #include <Eigen/Core>
 
+#include <tk/version.h>
 #include <tk/tensor_view.hpp>
 
 namespace Eigen {
@@ -15,6 +16,7 @@ class RealView;  // which Eigen 3.4 lacks
 }  // namespace Eigen
 
 namespace tk {
+inline namespace TK_KERNELS_ABI {
 
 template <>
 struct DTypeOf<Eigen::half> : DTypeOf<Float16> {};
@@ -136,4 +138,5 @@ detail::EigenView<Tensor> view(Tensor&& tensor) noexcept {
   return {tensor.data(), shape, column_major_strides};
 }
 
+}  // namespace TK_KERNELS_ABI
 }  // namespace tk

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include <tk/export.h>
+#include <tk/version.h>
 #include <tk/list.hpp>
 #include <tk/options.hpp>
 #include <tk/reduce.hpp>
@@ -10,6 +11,7 @@
 #include <tk/tensor_view.hpp>
 
 namespace tk {
+inline namespace TK_KERNELS_ABI {
 
 /// NumPy's self[:, i, j] = values, shown for dim 1 and two `indices`. These have one shape, and index the axes from
 /// `dim` on. `values` has the shape of `self` with theirs in place of those axes. The last duplicate in row-major order
@@ -22,4 +24,5 @@ TK_API Status index_put_reduce(const TensorView& self, std::int64_t dim, List<Co
                                const ConstTensorView& values, Reduce reduce, bool include_self,
                                const Options& options = {}) noexcept;
 
+}  // namespace TK_KERNELS_ABI
 }  // namespace tk

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include <tk/export.h>
+#include <tk/version.h>
 #include <tk/dims.hpp>
 #include <tk/dtype.hpp>
 #include <tk/list.hpp>
@@ -12,6 +13,7 @@
 #include <tk/status.hpp>
 
 namespace tk {
+inline namespace TK_KERNELS_ABI {
 
 /// An extent that is not known yet. Inference fails only if it would for every extent in this one's place.
 inline constexpr std::int64_t unknown_extent = INT64_MIN;
@@ -79,4 +81,5 @@ TK_API Result plan_dot(const PlanType& plan, const Type& by_destination, const T
 TK_API Status plan_from_offsets(PlanType& plan, const Type& offsets, const Type* sources) noexcept;
 
 }  // namespace infer
+}  // namespace TK_KERNELS_ABI
 }  // namespace tk

@@ -5,7 +5,10 @@
 #include <iterator>
 #include <type_traits>
 
+#include <tk/version.h>
+
 namespace tk {
+inline namespace TK_KERNELS_ABI {
 
 /// Several arguments of one type, which it does not own: `{rows, columns}`, a contiguous range, or a pointer and a
 /// count. Write a braced list in the call itself, as its elements last no longer than that.
@@ -28,4 +31,5 @@ class List {
   std::size_t size_;
 };
 
+}  // namespace TK_KERNELS_ABI
 }  // namespace tk

@@ -4,12 +4,16 @@
 #include <cstdint>
 
 #include <tk/host.h>
+#include <tk/version.h>
 
 namespace tk {
+inline namespace TK_KERNELS_ABI {
 
 namespace detail {
 struct Tuning;
 }
+
+class Prepared;
 
 using Executor = tk_executor;
 using Allocator = tk_allocator;
@@ -27,7 +31,7 @@ enum class MeanRounding : std::int32_t { floor, trunc };
 
 /// The last argument of every operator, made for designated initialisers.
 struct Options {
-  std::int32_t max_threads = 0;  ///< 0 sets no limit; 1 never touches a thread pool, so it is safe after fork()
+  std::int32_t max_threads = 0;  ///< 0 sets no limit; 1 never touches a thread pool
   IndexPolicy index_policy = IndexPolicy::wrap;
   MeanRounding mean_rounding = MeanRounding::floor;
   const Executor* executor = nullptr;    ///< null means oneTBB, in the caller's arena
@@ -35,7 +39,11 @@ struct Options {
   /// If not null, the call checks its arguments and stores here the most scratch that it could take, whatever the index
   /// holds. It reads and writes no tensor, so their data may be null.
   std::size_t* scratch_query = nullptr;
+  /// If not null, the call does all that needs no data and stores the result here, in memory from the allocator, whose
+  /// context must outlive it. It reads and writes no tensor. On error, or with a scratch query, this stays as it was.
+  Prepared* prepare = nullptr;
   const detail::Tuning* tuning = nullptr;  ///< for tk's own tests; not part of the API
 };
 
+}  // namespace TK_KERNELS_ABI
 }  // namespace tk

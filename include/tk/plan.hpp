@@ -3,12 +3,14 @@
 #include <cstdint>
 
 #include <tk/export.h>
+#include <tk/version.h>
 #include <tk/options.hpp>
 #include <tk/reduce.hpp>
 #include <tk/status.hpp>
 #include <tk/tensor_view.hpp>
 
 namespace tk {
+inline namespace TK_KERNELS_ABI {
 
 namespace detail {
 struct PlanState;
@@ -81,4 +83,5 @@ TK_API Status plan_aggregate(const Plan& plan, const TensorView& out, const Tens
 TK_API Status plan_dot(const Plan& plan, const TensorView& out, const ConstTensorView& by_destination,
                        const ConstTensorView& by_source, const Options& options = {}) noexcept;
 
+}  // namespace TK_KERNELS_ABI
 }  // namespace tk

@@ -2,9 +2,11 @@
 
 #include <cstring>
 
+#include <tk/version.h>
 #include <tk/dtype.hpp>
 
 namespace tk {
+inline namespace TK_KERNELS_ABI {
 
 /// One value of any dtype. It keeps the value's bits; the operator converts it to the dtype of `self`.
 class Scalar {
@@ -25,4 +27,5 @@ class Scalar {
   DType dtype_;
 };
 
+}  // namespace TK_KERNELS_ABI
 }  // namespace tk

@@ -3,7 +3,10 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <tk/version.h>
+
 namespace tk {
+inline namespace TK_KERNELS_ABI {
 
 /// Later releases may add codes.
 enum class StatusCode : std::int32_t {
@@ -49,4 +52,5 @@ class [[nodiscard]] Status {
   char message_[316];
 };
 
+}  // namespace TK_KERNELS_ABI
 }  // namespace tk

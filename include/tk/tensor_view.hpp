@@ -3,11 +3,13 @@
 #include <cstdint>
 #include <type_traits>
 
+#include <tk/version.h>
 #include <tk/dims.hpp>
 #include <tk/dtype.hpp>
 #include <tk/status.hpp>
 
 namespace tk {
+inline namespace TK_KERNELS_ABI {
 
 namespace detail {
 
@@ -51,6 +53,8 @@ class ConstTensorView {
 
   /// For tk's own adapters; not part of the API.
   friend const detail::Defect& defect_of(const ConstTensorView& view) noexcept { return view.defect_; }
+  friend bool is_read_only(const ConstTensorView& view) noexcept { return view.read_only_; }
+  friend void set_read_only(ConstTensorView& view) noexcept { view.read_only_ = true; }
 
  protected:
   explicit ConstTensorView(const detail::Defect& defect) noexcept : defect_(defect) {}
@@ -58,6 +62,7 @@ class ConstTensorView {
  private:
   const void* data_ = nullptr;
   DType dtype_ = DType::boolean;
+  bool read_only_ = false;  ///< its owner has said so at run time
   detail::Defect defect_;
   Dims shape_;
   Dims strides_;
@@ -83,4 +88,5 @@ class TensorView : public ConstTensorView {
   [[nodiscard]] void* data() const noexcept { return const_cast<void*>(ConstTensorView::data()); }
 };
 
+}  // namespace TK_KERNELS_ABI
 }  // namespace tk

@@ -16,6 +16,7 @@
 #include <tk/masked_fill.hpp>
 #include <tk/masked_scatter.hpp>
 #include <tk/plan.hpp>
+#include <tk/prepared.hpp>
 #include <tk/scatter.hpp>
 #include <tk/scatter_arg_reduce.hpp>
 #include <tk/scatter_nd.hpp>

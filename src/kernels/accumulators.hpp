@@ -1,11 +1,12 @@
 // Dense accumulators for a reduction R: starting them, merging two sets, and writing the results to `self`.
+// Another thread may be updating the elements of `self` that this call does not name, so those are never stored to.
 #pragma once
 
-#include <cassert>
 #include <cstddef>
 
 #include "kernels/block.hpp"
 #include "kernels/compiler.hpp"
+#include "kernels/marks.hpp"
 #include "kernels/reductions.hpp"
 
 namespace tk::kernels::TK_ISA {
@@ -66,97 +67,122 @@ void begin(const Block& block, bool from_self) {
 }
 
 template <class R>
-void merge(std::byte* into, const std::byte* later, int64_t count, int64_t stride) {
+void merge(std::byte* into, const std::byte* later, int64_t count) {
   using A = typename R::Accumulator;
-  constexpr int lanes = lanes_of<R>;
-  int64_t i = 0;
-  if (lanes > 1 && stride == sizeof(A)) {
-    for (; i + lanes <= count; i += lanes) combine_into<R, lanes, A>(into + i * stride, later + i * stride);
-  }
-  for (; i < count; ++i) combine_into<R, 1, A>(into + i * stride, later + i * stride);
+  cover_row<lanes_of<R>>(count, [=](auto lanes, int64_t i) TK_INLINE {
+    combine_into<R, lanes(), A>(into + i * int64_t{sizeof(A)}, later + i * int64_t{sizeof(A)});
+  });
 }
 
-/// Finishes elements that each have a count. A branch on it would be a coin toss, so those that nothing reached are
-/// worked out too, and then not kept.
+/// Calls body(a stretch of a row, its length) for all the rows of a block, a word of marks at a time.
+template <class Body>
+[[gnu::always_inline]] inline void for_each_stretch(const Block& block, Body body) {
+  const Axis columns = block.columns;
+  for (int64_t number = 0; number < block.planes.extent; ++number) {
+    const DensePlane plane(block, number);
+    for (int64_t r = 0; r < block.destinations.extent; ++r) {
+      const DenseRow row = plane[r];
+      for (int64_t c = 0; c < columns.extent; c += marks_per_word) {
+        body(DenseRow{row.accumulators + c * columns.stride[op::target], row.self + c * columns.stride[op::values],
+                      row.counts + c * columns.stride[op::counts]},
+             lesser(marks_per_word, columns.extent - c));
+      }
+    }
+  }
+}
+
+/// Accumulators of type A that began from `self` need no counts: one that still has its starting bits was either not
+/// named, or has nothing to change.
+template <class E, class A>
+void commit(const Block& block) {
+  const int64_t stride = block.columns.stride[op::target];
+  const int64_t self_stride = block.columns.stride[op::values];
+  for_each_stretch(block, [=](const DenseRow row, int64_t count) {
+    const Marks changed = mark_differences<sizeof(A)>(row.accumulators, row.counts, stride, count);
+    if (changed == 0) return;
+    if constexpr (std::is_same_v<E, A>) {
+      store_marked<sizeof(E)>(row.self, self_stride, row.accumulators, stride, changed);
+    } else {
+      std::byte results[marks_per_word * sizeof(E)];
+      const auto narrow = [&](auto lanes, int64_t c) TK_INLINE {
+        store_narrowed<E, lanes()>(results + c * int64_t{sizeof(E)},
+                                   load_widened<A, A, lanes()>(row.accumulators + c * stride));
+      };
+      if (stride == sizeof(A)) {
+        cover_row<widest_lanes<E, A>>(count, narrow);
+      } else {
+        for_each_mark(changed, [&](int64_t c) { narrow(Constant<1>{}, c); });
+      }
+      store_marked<sizeof(E)>(row.self, self_stride, results, sizeof(E), changed);
+    }
+  });
+}
+
+/// Finishes elements that each have a count. Where many were reached, vectors work out all of them into a buffer.
 template <class R>
-[[gnu::always_inline]] inline void finish_elements(const DenseRow row, const Axis& columns, Rule rule) {
+[[gnu::always_inline]] inline void finish_elements(const Block& block, Rule rule) {
   using A = typename R::Accumulator;
   using E = typename R::Element;
   constexpr int lanes = lesser(lanes_of<R>, vector_bytes / sizeof(Count));
-  int64_t c = 0;
-  if constexpr (lanes > 1 && (!Finishes<R> || std::is_floating_point_v<A>)) {
-    const bool contiguous = columns.stride[op::target] == sizeof(A) && columns.stride[op::values] == sizeof(E) &&
-                            columns.stride[op::counts] == sizeof(Count);
-    for (const int64_t end = contiguous ? columns.extent - lanes : -1; c <= end; c += lanes) {
-      const std::byte* const counts = row.counts + c * int64_t{sizeof(Count)};
-      auto results = load_widened<A, A, lanes>(row.accumulators + c * int64_t{sizeof(A)});
-      if constexpr (Finishes<R>)
-        results = R::finish(results, load_divisors<decltype(results)>(counts, rule.include_self), rule);
-      std::byte narrowed[lanes * sizeof(E)];
-      store_narrowed<E, lanes>(narrowed, results);
-      copy_where<sizeof(E), lanes>(row.self + c * int64_t{sizeof(E)}, narrowed, counts);
+  const int64_t stride = block.columns.stride[op::target];
+  const int64_t self_stride = block.columns.stride[op::values];
+  const int64_t count_stride = block.columns.stride[op::counts];
+  for_each_stretch(block, [=](const DenseRow row, int64_t count) {
+    Marks reached = mark_nonzero_counts(row.counts, count_stride, count);
+    if constexpr (!Finishes<R> && std::is_same_v<E, A>) {
+      return store_marked<sizeof(E)>(row.self, self_stride, row.accumulators, stride, reached);
+    } else if constexpr (lanes > 1 && std::is_floating_point_v<A>) {
+      const int64_t vectors = count / lanes;
+      if (vectors != 0 && count_of(reached) > 2 * vectors && stride == sizeof(A) && count_stride == sizeof(Count)) {
+        std::byte results[marks_per_word * sizeof(E)];
+        for (int64_t c = 0; c < vectors * lanes; c += lanes) {
+          auto sums = load_widened<A, A, lanes>(row.accumulators + c * int64_t{sizeof(A)});
+          if constexpr (Finishes<R>) {
+            const std::byte* const counts = row.counts + c * int64_t{sizeof(Count)};
+            sums = R::finish(sums, load_divisors<decltype(sums)>(counts, rule.include_self), rule);
+          }
+          store_narrowed<E, lanes>(results + c * int64_t{sizeof(E)}, sums);
+        }
+        store_marked<sizeof(E)>(row.self, self_stride, results, sizeof(E), reached & first_marks(vectors * lanes));
+        reached &= ~first_marks(vectors * lanes);
+      }
     }
-  }
-  std::byte aside[sizeof(E)];
-  for (; c < columns.extent; ++c) {
-    const int64_t arrivals = load<Count>(row.counts + c * columns.stride[op::counts]);
-    const auto accumulator = load<A>(row.accumulators + c * columns.stride[op::target]);
-    std::byte* const choices[] = {aside, row.self + c * columns.stride[op::values]};
-    store_narrowed<E>(choices[arrivals != 0], result_of<R>(accumulator, arrivals + int64_t{arrivals == 0}, rule));
-  }
+    for_each_mark(reached, [&](int64_t c) {
+      const int64_t arrivals = load<Count>(row.counts + c * count_stride);
+      store_narrowed<E>(row.self + c * self_stride,
+                        result_of<R>(load<A>(row.accumulators + c * stride), arrivals, rule));
+    });
+  });
 }
 
-/// Writes results to 16-bit floats, but not over a NaN.
-template <class E, int lanes, class V>
-[[gnu::always_inline]] inline void store_unless_nan(std::byte* self, V results) {
-  const auto old = load_widened<E, float, lanes>(self);
-  if constexpr (lanes == 1) {
-    if (old == old) store_narrowed<E>(self, results);  // NOLINT(misc-redundant-expression)
-  } else {
-    std::byte narrowed[lanes * sizeof(E)];
-    std::byte is_number[sizeof(V)];
-    store_narrowed<E, lanes>(narrowed, results);
-    store(is_number, xsimd::select(xsimd::isnan(old), V(0), V(1)));
-    copy_where<sizeof(E), lanes>(self, narrowed, is_number);
+/// Finishes rows that each have one count.
+template <class R>
+[[gnu::always_inline]] inline void finish_rows(const Block& block, Rule rule) {
+  using A = typename R::Accumulator;
+  const Axis columns = block.columns;
+  const int64_t rows = block.destinations.extent;
+  const int64_t count_stride = block.destinations.stride[op::counts];
+  for (int64_t number = 0; number < block.planes.extent; ++number) {
+    const DensePlane plane(block, number);
+    for (int64_t first = 0; first < rows; first += marks_per_word) {
+      const Marks reached =
+          mark_nonzero_counts(plane[first].counts, count_stride, lesser(marks_per_word, rows - first));
+      for_each_mark(reached, [&](int64_t r) TK_INLINE {
+        const DenseRow row = plane[first + r];
+        const int64_t arrivals = load<Count>(row.counts);
+        cover_dense_row<R>(columns, [=](auto lanes, int64_t c) TK_INLINE {
+          const auto sums = load_widened<A, A, lanes()>(row.accumulators + c * columns.stride[op::target]);
+          store_narrowed<typename R::Element, lanes()>(row.self + c * columns.stride[op::values],
+                                                       result_of<R>(sums, arrivals, rule));
+        });
+      });
+    }
   }
 }
 
 template <class R>
 void finish(const Block& block, Rule rule) {
-  using A = typename R::Accumulator;
-  const bool counted = block.data[op::counts] != nullptr;
-  assert(counted || round_trips<R>);
-  const Axis columns = block.columns;
-  const int64_t rows = block.destinations.extent;
-  for (int64_t number = 0; number < block.planes.extent; ++number) {
-    const DensePlane plane(block, number);
-    if (columns.stride[op::counts] != 0) {
-      for (int64_t r = 0; r < rows; ++r) finish_elements<R>(plane[r], columns, rule);
-      continue;
-    }
-    // The rows that something reached are listed first, which takes no branch.
-    constexpr int64_t batch = 64;
-    for (int64_t first = 0; first < rows; first += batch) {
-      int64_t reached[batch];
-      int64_t total = 0;
-      for (int64_t r = first; r < lesser(first + batch, rows); ++r) {
-        reached[total] = r;
-        total += int64_t{!counted || load<Count>(plane[r].counts) != 0};
-      }
-      for (int64_t i = 0; i < total; ++i) {
-        const DenseRow row = plane[reached[i]];
-        const int64_t arrivals = counted ? load<Count>(row.counts) : 1;
-        cover_dense_row<R>(columns, [=](auto lanes, int64_t c) TK_INLINE {
-          const auto sums = load_widened<A, A, lanes()>(row.accumulators + c * columns.stride[op::target]);
-          std::byte* const self = row.self + c * columns.stride[op::values];
-          if constexpr (is_half<typename R::Element> && round_trips<R>) {
-            if (!counted) return store_unless_nan<typename R::Element, lanes()>(self, sums);
-          }
-          store_narrowed<typename R::Element, lanes()>(self, result_of<R>(sums, arrivals, rule));
-        });
-      }
-    }
-  }
+  block.columns.stride[op::counts] != 0 ? finish_elements<R>(block, rule) : finish_rows<R>(block, rule);
 }
 
 }  // namespace tk::kernels::TK_ISA

@@ -6,9 +6,9 @@
 
 #include "kernels/accumulators.hpp"
 #include "kernels/arg.hpp"
-#include "kernels/lines.hpp"
+#include "kernels/keyed/lines.hpp"
+#include "kernels/keyed/rows.hpp"
 #include "kernels/reductions.hpp"
-#include "kernels/rows.hpp"
 #include "kernels/segments.hpp"
 #include "kernels/tables.hpp"
 
@@ -31,20 +31,34 @@ struct Updating<ComplexMean<T>> {
 template <class R>
 constexpr Kernel make_kernel() {
   using U = typename Updating<R>::type;
+  using E = typename R::Element;
+  using A = typename R::Accumulator;
   Kernel made{.name = R::name,
-              .element_bytes = sizeof(typename R::Element),
-              .accumulator_bytes = sizeof(typename R::Accumulator),
-              .widens = !std::is_same_v<typename R::Element, typename R::Accumulator>,
+              .element_bytes = sizeof(E),
+              .accumulator_bytes = sizeof(A),
+              .identity = &R::identity,
+              .uses_floats = !std::is_integral_v<E>,
+              .widens = !std::is_same_v<E, A>,
               .finishes = Finishes<R>,
-              .round_trips = round_trips<R>,
               .associative = R::associative,
               .widest_piece = RowReducer<R>::widest_piece,
-              .update_elements = update_elements<Combine<U>>,
-              .update_narrow_rows = update_narrow_rows<U>,
-              .update_rows = update_rows<U>,
+              .strided_lines = strided_lines<Combine<U>>,
+              .listed_rows = update_listed_rows<U>,
+              .listed_columns = update_listed_columns<U>,
               .begin = begin<U>,
               .finish = finish<R>,
               .reduce_segments = reduce_segments<R>};
+  // The loops above can do all that these do.
+  if constexpr (!is_fallback) {
+    made.dense_lines = dense_lines<Combine<U>>;
+    made.narrow_rows = update_narrow_rows<U>;
+    made.plain_rows = update_plain_rows<U>;
+  }
+  if constexpr (std::is_same_v<E, A>) {
+    made.commit = commit<ElementBits<sizeof(E)>, ElementBits<sizeof(E)>>;
+  } else if constexpr (!Finishes<R>) {
+    made.commit = commit<E, A>;
+  }
   if constexpr (R::associative) made.merge = merge<U>;
   return made;
 }
@@ -53,15 +67,17 @@ template <class R>
 inline constexpr Kernel kernel = make_kernel<R>();
 
 template <class R>
-inline constexpr Kernel kernel_with_arg = {.name = R::name,
-                                           .element_bytes = sizeof(typename R::Element),
-                                           .accumulator_bytes = sizeof(typename R::Element),
-                                           .associative = true,
-                                           .has_arg = true,
-                                           .widest_piece = ArgReducer<R>::widest_piece,
-                                           .update_elements = update_with_arg<R>,
-                                           .finish = finish_with_arg<R>,
-                                           .reduce_segments = reduce_segments_with_arg<R>};
+inline constexpr Kernel kernel_with_arg = {
+    .name = R::name,
+    .element_bytes = sizeof(typename R::Element),
+    .accumulator_bytes = sizeof(typename R::Element),
+    .uses_floats = !std::is_integral_v<typename R::Element>,
+    .associative = true,
+    .has_arg = true,
+    .widest_piece = ArgReducer<R>::widest_piece,
+    .strided_lines = {{update_with_arg<R>, update_with_arg<R>}, {update_with_arg<R>, update_with_arg<R>}},
+    .finish = finish_with_arg<R>,
+    .reduce_segments = reduce_segments_with_arg<R>};
 
 template <class T>
 using Max = Extreme<T, true>;

@@ -40,15 +40,22 @@ enum class IndexType { int8, int16, int32, int64, uint8, uint16, uint32 };
 
 /// For every plane p, update u and column c:  target(p, index(p, u, c), c) <- values(p, u, c).
 /// A key is an element of the index. Kernels skip one that is out of range, and say so.
-struct Block {
-  std::byte* data[op::operand_count];
-  Axis planes;
-  Axis updates;
-  Axis columns;
-  Axis destinations;  ///< the axis that the keys step along
-  IndexType index_type;
-  int64_t wrap;          ///< what a negative key has added to it first: the extent of `destinations`, or 0
-  int64_t first_update;  ///< the position that `arg` records for update 0
+struct Nest {
+  Axis planes = unit_axis;
+  Axis updates = unit_axis;
+  Axis columns = unit_axis;
+  Axis destinations = unit_axis;  ///< the axis that the keys step along
+  IndexType index_type = IndexType::int64;
+  int64_t wrap = 0;          ///< what a negative key has added to it first: the extent of `destinations`, or 0
+  int64_t first_update = 0;  ///< the position that `arg` records for update 0
+};
+
+/// For each operand the address of its first element, or null if there is no such operand.
+using Addresses = std::byte* const*;
+
+/// A nest with its addresses.
+struct Block : Nest {
+  std::byte* data[op::operand_count] = {};
 };
 
 /// One line of an index into an axis of `size`.
@@ -60,20 +67,12 @@ struct Keys {
   int64_t wrap = 0;
 };
 
-/// The three loops over a block's updates, in the order in which to nest them.
-struct LoopOrder {
-  const Axis& outer;
-  const Axis& middle;
-  const Axis& inner;
-};
-
 /// What the planner and the strategies know about the caches. It changes no result.
 struct Hints {
   bool prefetch_target = false;
   bool prefetch_values = false;
   bool local_keys = false;   ///< most name a cache line that a recent one did, so only some are worth a prefetch
   bool warm_target = false;  ///< each plane is to be read in order before its updates
-  bool pair_counts = false;  ///< each count is to lie right after its accumulators, mostly in their cache line
   bool stream = false;       ///< rows that are only written would not stay in any cache, so they may go around them
   int64_t next_chunk = 0;    ///< if not 0, the bytes from these records of keys and values to those of the next call
 };
@@ -83,6 +82,9 @@ inline constexpr int64_t longest_narrow_row = 2 * cache_line;
 
 /// A loop over so few updates costs more to enter than to run.
 inline constexpr int64_t few_rows = 6;
+
+/// Such rows are walked along instead, by stretches whose cache lines last from one row to the next.
+inline constexpr int64_t columns_per_stretch = 128;
 
 /// Row i starts at `data + offsets[i]`, and its elements are `stride` apart.
 struct RowSet {

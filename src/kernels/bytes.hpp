@@ -95,6 +95,11 @@ template <class Source>
   compiler::memcpy(to, from, static_cast<std::size_t>(bytes));
 }
 
+[[gnu::always_inline]] inline void fill_bytes(std::byte* to, const Pattern& pattern, int64_t bytes, bool streaming) {
+  if (bytes < 8 * cache_line && !streaming) return write_span(to, 0, bytes, pattern);
+  write_row<const Pattern&>(to, bytes, pattern, streaming);
+}
+
 /// Keeps the pattern of the element that was last repeated, since a fill repeats the same one in every row.
 template <class T>
 class Repeater {  // NOLINT(cppcoreguidelines-pro-type-member-init): the pattern is made when it is needed
@@ -116,5 +121,9 @@ class Repeater {  // NOLINT(cppcoreguidelines-pro-type-member-init): the pattern
 struct Wide {
   std::uint64_t halves[2];
 };
+
+/// The type that moves an element of so many bytes.
+template <int bytes>
+using ElementBits = std::conditional_t<bytes == sizeof(Wide), Wide, Unsigned<bytes>>;
 
 }  // namespace tk::kernels::TK_ISA

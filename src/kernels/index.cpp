@@ -75,12 +75,16 @@ Survey survey_as(const Keys keys, int64_t count) {
           found.sorted && static_cast<Signed>(or_of_lanes<U>(disorder)) >= 0};
 }
 
+template <class Index>
+[[gnu::noinline, gnu::flatten]] bool all_in_range_as(const std::byte* keys, int64_t count, int64_t size, int64_t wrap) {
+  return survey_as<Index, false>({keys, sizeof(Index), {}, size, wrap}, count).in_range;
+}
+
 Survey survey(const Keys& keys, int64_t count, bool order) {
   return with_exact_index(keys.type, [&]<class Index>(Index) {
-    if constexpr (sizeof(Index) >= sizeof(std::int32_t) && std::is_signed_v<Index>) {
-      if (!order) return survey_as<Index, false>(keys, count);
-    }
-    const Survey found = survey_as<Index, true>(keys, count);  // the rare types have this loop alone
+    if (!order && keys.stride == sizeof(Index))
+      return Survey{all_in_range_as<Index>(keys.data, count, keys.size, keys.wrap), false};
+    const Survey found = survey_as<Index, true>(keys, count);
     return Survey{found.in_range, order && found.sorted};
   });
 }
@@ -145,10 +149,10 @@ bool partition_as(const Block& block, int64_t row_bytes, const Buckets buckets) 
       write_span(record + sizeof(std::int32_t), 0, row_bytes, Contiguous{row});
     }
   };
-  return for_each_key_group<Index>(keys, block.updates.extent, [&](int64_t first, auto... key) TK_INLINE {
+  return for_each_few_keys<Index>(keys, block.updates.extent, [&](int64_t first, auto... key) TK_INLINE {
     prefetch(values, first + stream_ahead, value_stride);
     prefetch(keys.data, first + stream_ahead, keys.stride);
-    place_group(take_slot, place, first, key...);
+    place_keys(take_slot, place, first, key...);
   });
 }
 
@@ -166,6 +170,13 @@ bool partition(const Block& block, int64_t row_bytes, const Buckets& buckets) {
 
 }  // namespace
 
-constinit const IndexKernels index_kernels = {survey, collapse, partition, merge<Sum<std::make_unsigned_t<Count>>>};
+constinit const IndexKernels index_kernels = {
+    {all_in_range_as<std::int8_t>, all_in_range_as<std::int16_t>, all_in_range_as<std::int32_t>,
+     all_in_range_as<int64_t>, all_in_range_as<std::uint8_t>, all_in_range_as<std::uint16_t>,
+     all_in_range_as<std::uint32_t>},
+    survey,
+    collapse,
+    partition,
+    merge<Sum<std::make_unsigned_t<Count>>>};
 
 }  // namespace tk::kernels::TK_ISA

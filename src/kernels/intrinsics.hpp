@@ -133,14 +133,6 @@ template <class V>
   return __builtin_bit_cast(typename V::register_type, __builtin_convertvector(sums - (sums == 0), Lanes));
 }
 
-/// Copies those of `lanes` elements of `bytes` each whose int32 condition is not 0. The others are written back.
-template <int bytes, int lanes>
-[[gnu::always_inline]] inline void copy_where(std::byte* to, const std::byte* from, const std::byte* conditions) {
-  using Bits = Vector<std::make_signed_t<Unsigned<bytes>>, lanes>;
-  const Bits kept = __builtin_convertvector(load<Vector<std::int32_t, lanes>>(conditions) == 0, Bits);
-  store(to, Bits((load<Bits>(to) & kept) | (load<Bits>(from) & ~kept)));
-}
-
 /// Stores around the caches, to an aligned address. `end_streaming` must follow before another thread reads.
 inline void stream(std::byte* to, Batch<std::uint8_t> value) {
 #if defined(__AVX512BW__)

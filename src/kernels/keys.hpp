@@ -86,11 +86,11 @@ template <class Visit>
   });
 }
 
-/// The first line of a block's index.
-[[gnu::always_inline]] static inline Keys keys_of(const Block& block) {
-  return {block.data[op::index], block.updates.stride[op::index], block.index_type, block.destinations.extent,
-          block.wrap};
+/// The first line of the index.
+[[gnu::always_inline]] static inline Keys keys_of(const Nest& nest, Addresses data) {
+  return {data[op::index], nest.updates.stride[op::index], nest.index_type, nest.destinations.extent, nest.wrap};
 }
+[[gnu::always_inline]] static inline Keys keys_of(const Block& block) { return keys_of(block, block.data); }
 
 [[gnu::always_inline]] static inline bool in_range(int64_t key, int64_t size) {
   return static_cast<std::uint64_t>(key) < static_cast<std::uint64_t>(size);
@@ -110,12 +110,12 @@ template <class Byte>
 /// A core that does not let loads pass stores with unknown addresses (after a few collisions, or always, as a defence
 /// against Spectre) would wait for each key in turn. Loading several before the first store is over twice as fast
 /// there.
-inline constexpr int64_t key_group = 4;
+inline constexpr int64_t keys_at_once = 4;
 
 /// Where one key is negative or out of range, more are likely to follow, so this many then go one by one.
 inline constexpr int64_t careful_keys = 512;
 
-[[gnu::always_inline]] static inline bool all_in_range(const int64_t (&key)[key_group], int64_t size) {
+[[gnu::always_inline]] static inline bool all_in_range(const int64_t (&key)[keys_at_once], int64_t size) {
 #pragma GCC unroll 4
   for (const int64_t one : key) {
     compiler::keep_branches_apart();  // four predicted branches, and not a chain of maxima before one
@@ -124,39 +124,40 @@ inline constexpr int64_t careful_keys = 512;
   return true;
 }
 
-/// Loads `key_group` keys as they are, and moves `keys` past them.
+/// Loads `keys_at_once` keys as they are, and moves `keys` past them.
 template <class Index>
-[[gnu::always_inline]] static inline void take_group(int64_t (&key)[key_group], const std::byte*& keys, int64_t step) {
+[[gnu::always_inline]] static inline void take_keys(int64_t (&key)[keys_at_once], const std::byte*& keys,
+                                                    int64_t step) {
 #pragma GCC unroll 2
-  for (int64_t i = 0; i < key_group; i += 2, advance(keys, 2 * step)) {
+  for (int64_t i = 0; i < keys_at_once; i += 2, advance(keys, 2 * step)) {
     key[i] = load_key<Index>(keys);
     key[i + 1] = load_key<Index>(keys + step);
   }
 }
 
-[[gnu::always_inline]] static inline void wrap_group(int64_t (&key)[key_group], int64_t wrap) {
+[[gnu::always_inline]] static inline void wrap_keys(int64_t (&key)[keys_at_once], int64_t wrap) {
 #pragma GCC unroll 4
   for (int64_t& one : key) one = wrapped(one, wrap);
 }
 
-/// Loads `key_group` keys, and returns false if one is negative or out of range.
+/// Loads `keys_at_once` keys, and returns false if one is negative or out of range.
 template <class Index>
-[[gnu::always_inline]] static inline bool load_group(int64_t (&key)[key_group], const std::byte* from, int64_t stride,
-                                                     int64_t size) {
+[[gnu::always_inline]] static inline bool load_keys(int64_t (&key)[keys_at_once], const std::byte* from, int64_t stride,
+                                                    int64_t size) {
 #pragma GCC unroll 4
-  for (int64_t i = 0; i < key_group; ++i) key[i] = load_key<Index>(from + i * stride);
+  for (int64_t i = 0; i < keys_at_once; ++i) key[i] = load_key<Index>(from + i * stride);
   return all_in_range(key, size);
 }
 
-/// Calls body(position of the first, keys...) with `key_group` keys or with one, wrapped and in range. Those that are
-/// out of range are skipped, and then it returns false.
+/// Calls body(position of the first, keys...) with `keys_at_once` keys or with one, wrapped and in range. Those that
+/// are out of range are skipped, and then it returns false.
 template <class Index, class Body>
-[[gnu::always_inline]] static inline bool for_each_key_group(const Keys keys, int64_t count, Body body) {
-  bool clean = true;
+[[gnu::always_inline]] static inline bool for_each_few_keys(const Keys keys, int64_t count, Body body) {
+  bool all_valid = true;
   for (int64_t position = 0; position < count;) {
     if constexpr (!std::is_same_v<Index, AnyIndex>) {
-      for (int64_t key[key_group]; position + key_group <= count; position += key_group) {
-        if (!load_group<Index>(key, keys.data + position * keys.stride, keys.stride, keys.size)) break;
+      for (int64_t key[keys_at_once]; position + keys_at_once <= count; position += keys_at_once) {
+        if (!load_keys<Index>(key, keys.data + position * keys.stride, keys.stride, keys.size)) break;
         body(position, key[0], key[1], key[2], key[3]);
       }
     }
@@ -165,23 +166,23 @@ template <class Index, class Body>
       if (const int64_t key = wrapped(key_at<Index>(keys, position), keys.wrap); in_range(key, keys.size)) [[likely]] {
         body(position, key);
       } else {
-        clean = false;
+        all_valid = false;
       }
     }
   }
-  return clean;
+  return all_valid;
 }
 
 /// The same, one by one: body(position, key).
 template <class Index, class Body>
 [[gnu::always_inline]] static inline bool for_each_key(const Keys& keys, int64_t count, Body body) {
-  return for_each_key_group<Index>(keys, count,
-                                   [&](int64_t position, auto... key) TK_INLINE { (body(position++, key), ...); });
+  return for_each_few_keys<Index>(keys, count,
+                                  [&](int64_t position, auto... key) TK_INLINE { (body(position++, key), ...); });
 }
 
-/// The slots of a group are taken before its first is written, for the reason above.
+/// Takes the slots of several keys before it writes the first, for the reason given at `keys_at_once`.
 template <class TakeSlot, class Place, class... Key>
-[[gnu::always_inline]] static inline void place_group(TakeSlot& take_slot, Place& place, int64_t first, Key... key) {
+[[gnu::always_inline]] static inline void place_keys(TakeSlot& take_slot, Place& place, int64_t first, Key... key) {
   const int64_t slots[] = {take_slot(key)...};
   int i = 0;
   ((place(slots[i], first + i, key), ++i), ...);
@@ -190,8 +191,8 @@ template <class TakeSlot, class Place, class... Key>
 /// One pass of a counting sort: place(slot, position, key) for each key, where take_slot(key) says where it goes.
 template <class Index, class TakeSlot, class Place>
 [[gnu::always_inline]] static inline bool distribute(const Keys& keys, int64_t count, TakeSlot take_slot, Place place) {
-  return for_each_key_group<Index>(
-      keys, count, [&](int64_t first, auto... key) TK_INLINE { place_group(take_slot, place, first, key...); });
+  return for_each_few_keys<Index>(
+      keys, count, [&](int64_t first, auto... key) TK_INLINE { place_keys(take_slot, place, first, key...); });
 }
 
 }  // namespace tk::kernels

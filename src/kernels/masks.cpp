@@ -1,5 +1,5 @@
 // Writing where a mask says. Each line of the mask is read 64 elements at a time into the bits of a word, and the word
-// picks the way: nothing, a few single stores, or whole vectors.
+// picks the way: nothing, single stores, or vectors. No element is stored to unless it is marked.
 #include <cstddef>
 #include <cstdint>
 
@@ -10,15 +10,11 @@
 namespace tk::kernels::TK_ISA {
 namespace {
 
-/// Bit i says whether element i is marked.
-using Marks = std::uint64_t;
-constexpr int64_t word = 64;
-
-int64_t count_of(Marks marks) { return compiler::popcount(marks); }
+constexpr int64_t word = marks_per_word;
 
 /// The marks of `count` elements, from 1 to `word`.
 [[gnu::always_inline]] inline Marks read_marks(const std::byte* mask, int64_t stride, int64_t count) {
-  if (stride == 0) return *mask != std::byte{0} ? ~Marks{0} >> (word - count) : 0;
+  if (stride == 0) return *mask != std::byte{0} ? first_marks(count) : 0;
   Marks marks = 0;
   int64_t i = 0;
   if (stride == 1 && count == word) [[likely]] {
@@ -51,39 +47,16 @@ template <class Body>
   }
 }
 
-template <class Body>
-[[gnu::always_inline]] inline void for_each_mark(Marks marks, Body body) {
-  for (; marks != 0; marks &= marks - 1) body(int64_t{compiler::countr_zero(marks)});
-}
-
-/// Whether whole vectors beat single stores. With fewer marks than vectors, they would also touch more cache lines.
-template <class T>
-bool is_dense(Marks marks) {
-  return count_of(marks) > word * int64_t{sizeof(T)} / vector_bytes;
-}
-
 template <class T>
 void fill(const Block& block) {
   const T value = load<T>(block.data[op::values]);
-  Pattern pattern;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  pattern.repeat(value);
-  const auto values = pattern.read<Batch<std::uint8_t>>(0);
+  T values[word];
+  for (int64_t i = 0; i < lesser(word, block.columns.extent); ++i) values[i] = value;
   const int64_t stride = block.columns.stride[op::target];
-  constexpr int lanes = vector_bytes / sizeof(T);
-  for_each_word(block, sizeof(T), [&](std::byte* self, Marks marks, bool whole) {
-    if (whole && marks == ~Marks{0}) {
-#pragma GCC unroll 4
-      for (int i = 0; i < word; i += lanes) store(self + i * sizeof(T), values);
-      return;
-    }
-    if constexpr (sizeof(T) <= 8) {
-      if (whole && is_dense<T>(marks)) {
-#pragma GCC unroll 4
-        for (int i = 0; i < word; i += lanes) store_marked<sizeof(T)>(self + i * sizeof(T), values, marks >> i);
-        return;
-      }
-    }
-    for_each_mark(marks, [&](int64_t i) { store(self + i * stride, value); });
+  for_each_word(block, sizeof(T), [&](std::byte* self, Marks marks, bool /*whole*/) {
+    // So few marks cannot gain by vectors, and the value is in a register here.
+    if (count_of(marks) <= word / 8) return for_each_mark(marks, [&](int64_t i) { store(self + i * stride, value); });
+    store_marked<sizeof(T)>(self, stride, reinterpret_cast<const std::byte*>(values), sizeof(T), marks);
   });
 }
 
@@ -96,13 +69,13 @@ int64_t expand(const Block& block, const std::byte* values, int64_t value_stride
     taken += count_of(marks);
     if (whole && value_stride == sizeof(T)) {
       if (marks == ~Marks{0}) return write_span(self, 0, word * sizeof(T), Contiguous{from});
-      if constexpr (can_expand<sizeof(T)>) {
-        if (is_dense<T>(marks)) {
-          constexpr int lanes = vector_bytes / sizeof(T);
+      if constexpr (has_masked_stores<sizeof(T)> && sizeof(T) >= 4) {
+        constexpr int lanes = vector_bytes / sizeof(T);
+        if (count_of(marks) > word / lanes) {
 #pragma GCC unroll 4
           for (int i = 0; i < word; i += lanes) {
             const Marks part = (marks >> i) & ((Marks{1} << lanes) - 1);
-            expand_marked<sizeof(T)>(self + i * sizeof(T), from, part);
+            copy_lanes<sizeof(T), /*expands=*/true>(self + i * sizeof(T), from, part);
             from += count_of(part) * sizeof(T);
           }
           return;

@@ -5,8 +5,8 @@
 #include "kernels/accumulators.hpp"
 #include "kernels/bytes.hpp"
 #include "kernels/compiler.hpp"
-#include "kernels/lines.hpp"
-#include "kernels/rows.hpp"
+#include "kernels/keyed/lines.hpp"
+#include "kernels/keyed/rows.hpp"
 #include "kernels/tables.hpp"
 
 namespace tk::kernels::TK_ISA {
@@ -29,9 +29,9 @@ template <int half = longest_narrow_row / 2, class Walk>
 }
 
 template <bool gathers>
-[[gnu::noinline]] bool copy_narrow_rows(const Block& block, int64_t bytes, const Hints& hints) {
+[[gnu::noinline]] bool copy_narrow_rows(const Nest& nest, Addresses data, int64_t bytes, const Hints& hints) {
   return with_narrow_move(bytes, [&](auto move) TK_INLINE {
-    return KeyedRows<!gathers>(block, bytes, hints).walk([=](auto rows) TK_INLINE {
+    return KeyedRows<!gathers>(nest, data, bytes, hints).walk([=](auto rows) TK_INLINE {
       rows([=](std::byte* target, std::byte* values)
                TK_INLINE { gathers ? move(values, target) : move(target, values); });
     });
@@ -39,8 +39,24 @@ template <bool gathers>
 }
 
 template <class T, bool gathers>
-bool move_narrow_rows(const Block& block, const Hints& hints) {
-  return copy_narrow_rows<gathers>(block, block.columns.extent * int64_t{sizeof(T)}, hints);
+bool move_narrow_rows(const Nest& nest, Addresses data, const Hints& hints) {
+  return copy_narrow_rows<gathers>(nest, data, nest.columns.extent * int64_t{sizeof(T)}, hints);
+}
+
+template <class T, bool gathers>
+bool move_plain_rows(const Nest& nest, Addresses data, const Hints& /*hints*/) {
+  const int64_t bytes = nest.columns.extent * int64_t{sizeof(T)};
+  const auto walk = [&](auto move) TK_INLINE {
+    return for_each_keyed_row(nest, data, [&](std::byte* target, std::byte* values) TK_INLINE {
+      gathers ? move(values, target) : move(target, values);
+    });
+  };
+  if (nest.columns.stride[gathers ? op::target : op::values] != 0)
+    return walk([=](std::byte* to, const std::byte* from)
+                    TK_INLINE { copy_bytes(to, from, bytes, /*streaming=*/false); });
+  Repeater<T> repeater;
+  return walk([&](std::byte* to, const std::byte* element)
+                  TK_INLINE { fill_bytes(to, repeater.of(element), bytes, /*streaming=*/false); });
 }
 
 /// Streaming stores need no prefetch, but for the lines at a row's ends, which it shares with its neighbours.
@@ -76,33 +92,30 @@ template <class T>
 void fill_rows(const Rows& rows, int64_t bytes) {
   Repeater<T> repeater;
   move_long_rows(rows, bytes, [&](std::byte* to, const std::byte* element) TK_INLINE {
-    if (bytes < 8 * cache_line && !rows.stream) return write_span(to, 0, bytes, repeater.of(element));
-    write_row<const Pattern&>(to, bytes, repeater.of(element), rows.stream);
+    fill_bytes(to, repeater.of(element), bytes, rows.stream);
   });
 }
 
 template <class T>
-void move_rows(const Rows& rows) {
-  constexpr int64_t size = sizeof(T);
-  if (rows.width > 1 && rows.to.stride == size) {
-    if (rows.from.stride == size) return copy_rows(rows, rows.width * size);
-    if (rows.from.stride == 0) return fill_rows<T>(rows, rows.width * size);
-  }
-  update_strided_rows<Last<T>>(rows);
+void move_listed_rows(const Rows& rows) {
+  (rows.from.stride == 0 ? fill_rows<T> : copy_rows)(rows, rows.width * int64_t{sizeof(T)});
 }
 
 template <class T>
 constexpr Kernel scatter = {.name = "move",
                             .element_bytes = sizeof(T),
                             .accumulator_bytes = sizeof(T),
-                            .round_trips = true,
                             .associative = true,
                             .overwrites = true,
-                            .update_elements = update_elements<Combine<Last<T>>>,
-                            .update_narrow_rows = move_narrow_rows<T, false>,
-                            .update_rows = move_rows<T>,
+                            .dense_lines = dense_lines<Combine<Last<T>>>,
+                            .strided_lines = strided_lines<Combine<Last<T>>>,
+                            .narrow_rows = move_narrow_rows<T, false>,
+                            .plain_rows = move_plain_rows<T, false>,
+                            .listed_rows = move_listed_rows<T>,
+                            .listed_columns = update_listed_columns<Last<T>>,
                             .begin = begin<Last<T>>,
-                            .finish = finish<Last<T>>};
+                            .finish = finish<Last<T>>,
+                            .commit = commit<T, T>};
 
 template <class T>
 constexpr Kernel gather = {.name = "gather",
@@ -110,9 +123,12 @@ constexpr Kernel gather = {.name = "gather",
                            .accumulator_bytes = sizeof(T),
                            .overwrites = true,
                            .gathers = true,
-                           .update_elements = update_elements<Read<T>>,
-                           .update_narrow_rows = move_narrow_rows<T, true>,
-                           .update_rows = move_rows<T>};
+                           .dense_lines = dense_lines<Read<T>>,
+                           .strided_lines = strided_lines<Read<T>>,
+                           .narrow_rows = move_narrow_rows<T, true>,
+                           .plain_rows = move_plain_rows<T, true>,
+                           .listed_rows = move_listed_rows<T>,
+                           .listed_columns = update_listed_columns<Last<T>>};
 
 template <class... T>
 constexpr MoveKernels for_widths = {{scatter<T>...}, {gather<T>...}};

@@ -21,15 +21,12 @@ struct Reduction {
   /// Whether `combine` also merges partial results, to the serial loop's very bits.
   static constexpr bool associative = false;
   static constexpr bool takes_weights = false;
-  /// Whether an accumulator that is NaN stays so, whatever arrives.
-  static constexpr bool keeps_nan = false;
 };
 
 /// Integers are unsigned here, so that they wrap.
 template <class T>
 struct Sum : Reduction<T> {
   static constexpr const char* name = "sum";
-  static constexpr bool keeps_nan = true;
   static constexpr bool associative = std::is_integral_v<T>;
   static constexpr bool takes_weights = std::is_floating_point_v<Widened<T>>;
   static constexpr Widened<T> identity = {};
@@ -43,7 +40,6 @@ struct Sum : Reduction<T> {
 template <class T>
 struct Prod : Reduction<T> {
   static constexpr const char* name = "prod";
-  static constexpr bool keeps_nan = true;
   static constexpr bool associative = std::is_integral_v<T>;
   static constexpr Widened<T> identity = 1;
 
@@ -110,7 +106,6 @@ template <class T, bool highest>
 struct Extreme : Reduction<T> {
   using Limits = std::numeric_limits<Widened<T>>;
   static constexpr const char* name = highest ? "amax" : "amin";
-  static constexpr bool keeps_nan = true;
   static constexpr bool associative = true;
   static constexpr Widened<T> identity = Limits::has_infinity ? (highest ? -Limits::infinity() : Limits::infinity())
                                                               : (highest ? Limits::min() : Limits::max());
@@ -172,12 +167,6 @@ inline constexpr int lanes_of = widest_lanes<typename R::Element, typename R::Ac
 template <class R>
 concept Finishes = requires(typename R::Accumulator value) { R::finish(value, value, Rule{}); };
 // clang-format on
-
-/// Whether an accumulator that no update reached finishes as the very bits of `self` that it began from. Widening
-/// changes only those of a NaN, and where that is sure to stay one, `finish` can leave it alone.
-template <class R>
-inline constexpr bool round_trips = !Finishes<R> && (std::is_same_v<typename R::Element, typename R::Accumulator> ||
-                                                     (is_half<typename R::Element> && R::keeps_nan));
 
 /// Combines `lanes` contiguous elements into their accumulators.
 template <class R, int lanes = 1, class From = typename R::Element>

@@ -17,36 +17,56 @@
 
 namespace tk::kernels {
 
+/// Applies single elements: `lines.extent` lines, each of `along.extent` keys. Both axes are the nest's own. It counts
+/// the updates if there are counts, and returns false if it skipped a key that was out of range.
+using LineLoop = bool (*)(const Nest& nest, const Axis& lines, const Axis& along, Addresses data, Rule rule,
+                          const Hints& hints);
+/// The same for a whole nest whose rows have one int32 or int64 key each.
+using RowLoop = bool (*)(const Nest& nest, Addresses data, const Hints& hints);
+/// Applies rows whose keys have been turned into offsets.
+using ListLoop = void (*)(const Rows& rows);
+
+/// One loop over lines, compiled for each type of key and for whether it counts. An entry may be null.
+struct LineLoops {
+  LineLoop int32[2];
+  LineLoop int64[2];
+};
+
 /// One reduction on one dtype. A move is the reduction that keeps the last, and a gather is a move the other way.
-/// A function that a kernel lacks is null.
+/// A function that a kernel lacks is null. strategies/loops.cpp says which of its loops a call takes.
 struct Kernel {
   const char* name;
   int element_bytes;
   int accumulator_bytes;
-  bool widens = false;       ///< it accumulates in another type than the element's
-  bool finishes = false;     ///< the result is not simply the accumulator
-  bool round_trips = false;  ///< beginning from `self` and finishing at once gives back its very bits
-  bool associative = false;  ///< partial results combine to the serial loop's bits
-  bool overwrites = false;   ///< the old value never counts
-  bool gathers = false;      ///< it reads the target and writes the values
-  bool has_arg = false;      ///< `arg` must start at -1
-  int widest_piece = 1;      ///< the most columns that `reduce_segments` keeps in registers at once
+  const void* identity = nullptr;  ///< one accumulator
+  bool uses_floats = false;        ///< its results depend on the floating-point mode
+  bool widens = false;             ///< it accumulates in another type than the element's
+  bool finishes = false;           ///< the result is not simply the accumulator
+  bool associative = false;        ///< partial results combine to the serial loop's bits
+  bool overwrites = false;         ///< the old value never counts
+  bool gathers = false;            ///< it reads the target and writes the values
+  bool has_arg = false;            ///< `arg` must start at -1, and its loops read keys of any type
+  int widest_piece = 1;            ///< the most columns that `reduce_segments` keeps in registers at once
 
-  /// Applies single elements, and counts them if the block has counts. The index is int32 or int64, unless the kernel
-  /// has an arg. Returns false if a key was out of range.
-  bool (*update_elements)(const Block& block, const LoopOrder& order, Rule rule, const Hints& hints) = nullptr;
-  /// The same for rows of up to `longest_narrow_row` bytes, contiguous or of one element.
-  bool (*update_narrow_rows)(const Block& block, const Hints& hints) = nullptr;
-  void (*update_rows)(const Rows& rows) = nullptr;
+  LineLoops dense_lines = {};    ///< down the updates, into contiguous destinations
+  LineLoops strided_lines = {};  ///< along any axis, with any strides
+  /// These three take rows that are contiguous on both sides.
+  RowLoop narrow_rows = nullptr;      ///< of up to `longest_narrow_row` bytes, several at a time
+  RowLoop plain_rows = nullptr;       ///< one after the other; a move's may also repeat one element
+  ListLoop listed_rows = nullptr;     ///< likewise
+  ListLoop listed_columns = nullptr;  ///< any strides
 
-  /// These two go through planes, destinations and columns. The target is the accumulators, and `self` stands in the
-  /// place of the values. `begin` starts from `self` or from the identity. `finish` writes the results to `self`, and
-  /// if there are counts, only where one is not 0.
+  /// These three go through planes, destinations and columns. The target is the accumulators, and `self` stands in the
+  /// place of the values. `begin` starts from `self` or from the identity.
   void (*begin)(const Block& block, bool from_self) = nullptr;
+  /// Writes the results to `self` where the count is not 0.
   void (*finish)(const Block& block, Rule rule) = nullptr;
-  /// Folds in accumulators that saw later updates; both sets have them `stride` apart. An associative kernel without it
-  /// is finished into `self` part after part.
-  void (*merge)(std::byte* into, const std::byte* later, int64_t count, int64_t stride) = nullptr;
+  /// Writes the accumulators to `self` where they differ from their starting bits, which lie in the place of the
+  /// counts.
+  void (*commit)(const Block& block) = nullptr;
+  /// Folds in `count` accumulators that saw later updates. An associative kernel without it is finished into `self`
+  /// part after part.
+  void (*merge)(std::byte* into, const std::byte* later, int64_t count) = nullptr;
 
   /// Begins, updates and finishes one destination after the other, in `self`.
   void (*reduce_segments)(const Block& block, const Segments& segments, Rule rule, const Hints& hints) = nullptr;
@@ -103,7 +123,13 @@ struct Buckets {
   int chunk_shift;      ///< record >> chunk_shift is the chunk
 };
 
+inline constexpr int index_type_count = 7;
+
+/// Whether `count` contiguous keys, at least one, all lie in [-wrap, size).
+using RangeCheck = bool (*)(const std::byte* keys, int64_t count, int64_t size, int64_t wrap);
+
 struct IndexKernels {
+  RangeCheck all_in_range[index_type_count];  ///< in the order of IndexType
   /// Looks at `count` keys, at least one. It finds them sorted only if asked for their `order`.
   Survey (*survey)(const Keys& keys, int64_t count, bool order);
   /// If each of `count` rows of int32 or int64 repeats one key `width` times, writes those keys and returns true.
@@ -112,7 +138,7 @@ struct IndexKernels {
   /// to their buckets. Returns false if a key was out of range.
   bool (*partition)(const Block& block, int64_t row_bytes, const Buckets& buckets);
   /// `Kernel::merge` for counts.
-  void (*merge_counts)(std::byte* into, const std::byte* later, int64_t count, int64_t stride);
+  void (*merge_counts)(std::byte* into, const std::byte* later, int64_t count);
 };
 TK_DECLARE_TABLE(IndexKernels, index_kernels)
 

@@ -1,135 +1,148 @@
 #include "ops/call.hpp"
 
-#include "dispatch/dispatch.hpp"
-#include "ops/out_of_range.hpp"
-#include "planner/run.hpp"
+#include <algorithm>
+#include <cinttypes>
+
+#include <tk/dlpack.hpp>
+
+#include "ops/c_api.hpp"
 
 namespace tk::ops {
 
-using passes::Axes;
-using passes::Axis;
-using runtime::Outcome;
+using enum StatusCode;
 
-// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the constant is set when there is one
-Call::Call(const Checks& check, const Options& options, const Dims& shape, int axis)
-    : check_(check), options_(options), axis_(axis), context_(options) {
-  for (int other = 0; other < shape.size(); ++other) {
-    no_updates_ = no_updates_ || shape[other] == 0;
-    if (other == axis) {
-      problem_.block.updates.extent = shape[other];
-    } else {
-      problem_.outer.push_back({shape[other], {}});
-    }
+namespace {
+
+template <class Enum>
+bool up_to(Enum value, Enum last) {
+  return static_cast<std::uint32_t>(value) <= static_cast<std::uint32_t>(last);
+}
+
+[[gnu::cold]] bool fail_for_defect(const Checks& check, const Tensor& tensor, detail::Defect defect) {
+  return check.fail(defect.code, "%s %s %" PRId64, tensor.name, defect.reason, defect.number);
+}
+
+/// For a tensor that `measure` gave up on, which passes only if it has no elements.
+[[gnu::cold, gnu::noinline]] bool measure_unusual(const Checks& check, Tensor& tensor, const int64_t* shape,
+                                                  const int64_t* strides) {
+  const int rank = tensor.shape.size();
+  for (int axis = 0; axis < std::min(rank, max_rank); ++axis) tensor.shape[axis] = shape[axis];
+  if (!check.type(tensor, /*has_data=*/true)) return false;
+  if (!tensor.Argument::empty()) {
+    return check.fail(invalid_argument, "%s does not fit the address space: shape %s, strides %s", tensor.name,
+                      Text(tensor.shape).c_str(),
+                      strides != nullptr ? Text(detail::dims_from(strides, rank)).c_str() : "row-major");
   }
-}
-
-inline void Call::bind(op::Operand operand, const Tensor& tensor, Axis& along) {
-  problem_.block.data[operand] = address_of(tensor);
-  along.stride[operand] = tensor.stride(axis_);
-  for (int other = 0; Axis & axis : problem_.outer) {
-    other += static_cast<int>(other == axis_);
-    axis.stride[operand] = tensor.stride(other++);
-  }
-}
-
-inline void Call::keep_apart(op::Operand operand, const Tensor& tensor, Axis& along, int64_t slices) {
-  if ((tensor.span.meets(output_span_) || tensor.span.meets(arg_span_)) && !no_updates_)
-    copy_input(operand, tensor.element_bytes, along, slices);
-}
-
-void Call::copy_input(op::Operand operand, int64_t element_bytes, Axis& along, int64_t slices) {
-  // The axis goes where it is in the tensor, so that a row-major tensor has a row-major copy.
-  Axes axes;
-  Axes& others = problem_.outer;
-  const Axis* const split = others.begin() + std::min(axis_, others.size());
-  std::for_each<const Axis*>(others.begin(), split, [&](const Axis& axis) { axes.push_back(axis); });
-  Axis* const own = axes.end();
-  axes.push_back(along);
-  own->extent = slices;
-  std::for_each<const Axis*>(split, others.end(), [&](const Axis& axis) { axes.push_back(axis); });
-
-  std::byte*& data = problem_.block.data[operand];
-  data = snapshot(data, element_bytes, axes, operand, context_);
-  out_of_memory_ = out_of_memory_ || data == nullptr;
-  along.stride[operand] = axes.take(own).stride[operand];
-  others = axes;
-}
-
-void Call::set_self(const Tensor& self) {
-  output_span_ = self.span;
-  problem_.kernel = &dispatch::mover(self.element_bytes);
-  problem_.block.destinations.extent = self.extent(axis_);
-  bind(op::target, self, problem_.block.destinations);
-}
-
-void Call::set_gather(const Tensor& out, const Tensor& input) {
-  output_span_ = out.span;
-  problem_.kernel = &dispatch::mover(out.element_bytes, /*gathers=*/true);
-  bind(op::values, out, problem_.block.updates);
-  Axis& destinations = problem_.block.destinations;
-  destinations.extent = input.extent(axis_);
-  bind(op::target, input, destinations);
-  keep_apart(op::target, input, destinations, destinations.extent);
-}
-
-void Call::set_arg(const Tensor& arg) {
-  arg_span_ = arg.span;
-  bind(op::arg, arg, problem_.block.destinations);
-  whole_arg_ = axes_of(arg);
-  problem_.whole_arg = &whole_arg_;
-}
-
-void Call::describe_index(const Tensor& index) {
-  index_ = &index;
-  const Keys keys = keys_of(index, problem_.size(), options_.index_policy);
-  problem_.block.index_type = keys.type;
-  problem_.block.wrap = keys.wrap;
-  problem_.must_check = is_checked(options_.index_policy) && !always_in_range(index.dtype, problem_.size());
-  keep_apart(op::index, index, problem_.block.updates, problem_.count());
-}
-
-void Call::set_index(const Tensor& index) {
-  bind(op::index, index, problem_.block.updates);
-  describe_index(index);
-}
-
-void Call::set_slice_index(const Tensor& index) {
-  problem_.block.data[op::index] = address_of(index);
-  problem_.block.updates.stride[op::index] = index.stride(0);
-  describe_index(index);
-}
-
-void Call::set_input(op::Operand operand, const Tensor& tensor, int64_t slices) {
-  bind(operand, tensor, problem_.block.updates);
-  keep_apart(operand, tensor, problem_.block.updates, slices);
-}
-
-void Call::set_value(const Value& value) {
-  const int64_t bytes = problem_.element_bytes();
-  const int width = dispatch::width_number(bytes);
-  dispatch::copy_kernels().copy_line[width](constant_.bytes, bytes, value.bytes, 0,
-                                            int64_t{sizeof(constant_.bytes)} >> width);
-  problem_.block.data[op::values] = constant_.bytes;
-  problem_.has_constant = true;
-}
-
-bool Call::report(Outcome outcome) {
-  if (outcome == Outcome::out_of_memory) return fail_for_memory(check_, context_.scratch.refused_bytes());
-  if (outcome == Outcome::index_out_of_range)
-    return fail_for_index(check_, *index_, options_.index_policy, axis_, problem_.size());
+  std::fill_n(tensor.strides, max_rank, 0);
+  tensor.is_packed = tensor.is_nested = true;
+  tensor.elements = tensor.lowest = tensor.length = 0;
   return true;
 }
 
-bool Call::run() {
-  if (out_of_memory_) return report(Outcome::out_of_memory);
-  if (no_updates_ || problem_.size() == 0) {
-    // Indices are checked as passed, even if they would write nothing.
-    if (index_ == nullptr || index_->empty()) problem_.must_check = false;
-    if (problem_.whole_arg != nullptr && whole_arg_.positions() == 0) problem_.whole_arg = nullptr;
-    return report(planner::run_empty(problem_, context_));
+/// Fills in a tensor that has its dtype, from a shape of at most `max_rank` and strides in elements, or null for
+/// row-major. It is a third of a small call's time, so it goes through the axes once, from the innermost.
+[[gnu::always_inline]] inline bool measure(const Checks& check, Tensor& tensor, int64_t element_bytes, int rank,
+                                           const int64_t* shape, const int64_t* strides) {
+  const bool is_complex = tensor.dtype == DType::complex64 || tensor.dtype == DType::complex128;
+  set_size(tensor.shape, rank);
+  tensor.element_bytes = element_bytes;
+  tensor.misalignment = static_cast<std::uint8_t>((is_complex ? element_bytes / 2 : element_bytes) - 1);
+  tensor.is_packed = tensor.is_nested = true;
+  tensor.strides[0] = tensor.lowest = 0;
+  const auto give_up = [&] { return measure_unusual(check, tensor, shape, strides); };
+
+  int64_t elements = 1;
+  int64_t length = element_bytes;
+  for (int64_t axis = rank - 1; axis >= 0; --axis) {
+    const int64_t extent = tensor.shape[static_cast<int>(axis)] = shape[axis];
+    if (extent == 1) {
+      tensor.strides[axis] = 0;
+      continue;
+    }
+    int64_t stride = length;
+    if (extent < 1 || compiler::multiply_overflows(elements, extent, elements) ||
+        (strides != nullptr && compiler::multiply_overflows(strides[axis], element_bytes, stride)))
+      return give_up();
+    tensor.strides[axis] = stride;
+    if (stride == length) {
+      if (compiler::multiply_overflows(length, extent, length)) return give_up();
+    } else if (stride == 0) {
+      tensor.is_nested = false;
+    } else {
+      tensor.is_packed = false;
+      if (stride < length) tensor.is_nested = false;
+      int64_t reach = 0;
+      if (compiler::multiply_overflows(stride, extent - 1, reach) ||
+          (reach < 0 ? compiler::subtract_overflows(length, reach, length)
+                     : compiler::add_overflows(length, reach, length)))
+        return give_up();
+      tensor.lowest += std::min<int64_t>(reach, 0);
+    }
   }
-  if (!problem_.outer.empty()) passes::arrange(problem_);
-  return report(planner::run(check_.op(), problem_, context_));
+  tensor.elements = elements;
+  tensor.length = length;
+  return (!compiler::multiply_overflows(elements, element_bytes, elements) && length <= PTRDIFF_MAX) || give_up();
+}
+
+}  // namespace
+
+bool Call::read(Tensor& tensor, const DLTensor* given, void*& address) const {
+  if (given == nullptr) return fail_for_defect(*this, tensor, {invalid_argument, "is null: its address is", 0});
+  if (const detail::Defect defect = detail::inspect(*given, tensor.dtype, address); defect.code != ok)
+    return fail_for_defect(*this, tensor, defect_of_stand_in(given, defect));
+  return measure(*this, tensor, given->dtype.bits / 8, given->ndim, given->shape, given->strides);
+}
+
+bool Call::read(Tensor& tensor, const ConstTensorView& given, void*& address) const {
+  if (defect_of(given).code != ok) return fail_for_defect(*this, tensor, defect_of(given));
+  if (is_read_only(given) && tensor.role == Role::output) return fail_for_defect(*this, tensor, read_only_output);
+  address = const_cast<void*>(given.data());
+  tensor.dtype = given.dtype();
+  const auto element_bytes = static_cast<int64_t>(size_of(tensor.dtype));
+  if (element_bytes == 0 || given.rank() > max_rank) return type({tensor.name, {given.dtype(), given.shape()}});
+  if (given.strides().size() != given.rank())
+    return fail(invalid_argument, "%s has rank %d but %d strides", tensor.name, given.rank(), given.strides().size());
+  return measure(*this, tensor, element_bytes, given.rank(), given.shape().begin(), given.strides().begin());
+}
+
+bool Call::read(Tensor& tensor, const Scalar& given, void*& address) const {
+  address = const_cast<void*>(given.data());
+  tensor.dtype = given.dtype();
+  const auto element_bytes = static_cast<int64_t>(size_of(tensor.dtype));
+  return element_bytes != 0 ? measure(*this, tensor, element_bytes, 0, nullptr, nullptr) : type(tensor);
+}
+
+bool Call::value(Tensor& tensor, Given given) {
+  return read(tensor, "value", op::values, Role::value, given) &&
+         (tensor.elements == 1 ||
+          fail(invalid_argument, "value must be one element, not of shape %s", Text(tensor.shape).c_str())) &&
+         is_convertible(*this, tensor.dtype, signature_.tensors[0]->dtype);
+}
+
+void Call::run(const ProgramType& type, const void* program) const {
+  Run run(signature_, options_, status());
+  if (run.bind(addresses_)) type.run(program, run);
+}
+
+bool check_run_options(const Checks& check, const Options& options) {
+  if (options.scratch_query != nullptr) *options.scratch_query = 0;
+  if (options.max_threads < 0) return check.fail(invalid_argument, "max_threads = %d is negative", options.max_threads);
+  if (options.executor != nullptr && (options.executor->run == nullptr || options.executor->concurrency < 0)) {
+    return check.fail(invalid_argument, "the executor has a null run or a negative concurrency");
+  }
+  if (options.allocator != nullptr &&
+      (options.allocator->allocate == nullptr || options.allocator->deallocate == nullptr)) {
+    return check.fail(invalid_argument, "the allocator has a null allocate or deallocate");
+  }
+  return true;
+}
+
+bool check_options(const Checks& check, const Options& options) {
+  return check_run_options(check, options) &&
+         (up_to(options.index_policy, IndexPolicy::trusted) ||
+          check.fail(invalid_argument, "index_policy = %d is unknown", static_cast<int>(options.index_policy))) &&
+         (up_to(options.mean_rounding, MeanRounding::trunc) ||
+          check.fail(invalid_argument, "mean_rounding = %d is unknown", static_cast<int>(options.mean_rounding)));
 }
 
 }  // namespace tk::ops

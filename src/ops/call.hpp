@@ -1,67 +1,132 @@
-// From checked arguments to the problem that the planner takes, and from its outcome back to a status.
+// From the arguments of an operator, in C++ or in C, to a program that is run or kept.
+//
+//   Status tk::copy(const TensorView& dst, const ConstTensorView& src, const Options& options) noexcept {
+//     return invoke("copy", options, [&](Call& call) {
+//       Tensor to, from;
+//       if (call.output(to, "dst", op::target, dst) && call.input(from, "src", op::values, src) && ...)
+//         call.launch([](Run& run) { ... });
+//     });
+//   }
 #pragma once
 
-#include <tk/options.hpp>
-#include <tk/reduce.hpp>
+#include <new>
+#include <type_traits>
 
-#include "ops/checks.hpp"
-#include "ops/operands.hpp"
-#include "ops/value.hpp"
-#include "passes/problem.hpp"
+#include <tk/c_api.h>
+#include <tk/options.hpp>
+#include <tk/scalar.hpp>
+#include <tk/tensor_view.hpp>
+
+#include "ops/run.hpp"
 
 namespace tk::ops {
 
-/// One call of an indexed operator, whose updates have a `shape` and run along its `axis`. The operator names each
-/// tensor, output first, and then runs it. An input that lies in an output's memory is copied as it is named.
-class Call {
+/// A tensor as the host passed it.
+struct Given {
+  enum class Kind { view, dlpack, scalar };
+
+  // NOLINTBEGIN(google-explicit-constructor)
+  Given(const ConstTensorView& view) : object(&view), kind(Kind::view) {}
+  Given(const DLTensor* tensor) : object(tensor), kind(Kind::dlpack) {}
+  Given(const Scalar& scalar) : object(&scalar), kind(Kind::scalar) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  /// For an optional tensor that is left out.
+  static Given none() { return static_cast<const DLTensor*>(nullptr); }
+  [[nodiscard]] bool is_none() const { return object == nullptr; }
+
+  const void* object;
+  Kind kind;
+};
+
+/// Several of them.
+struct GivenList {
+  GivenList(List<ConstTensorView> list)
+      : views(list.data()), count(static_cast<int64_t>(list.size())) {}  // NOLINT(google-explicit-constructor)
+  GivenList(const DLTensor* array, int64_t size) : tensors(array), count(size) {}
+
+  [[nodiscard]] const void* data() const { return views != nullptr ? static_cast<const void*>(views) : tensors; }
+  Given operator[](int i) const { return views != nullptr ? Given(views[i]) : Given(tensors + i); }
+
+  const ConstTensorView* views = nullptr;
+  const DLTensor* tensors = nullptr;
+  int64_t count;
+};
+
+/// An operator reads its tensors in the order of its arguments, checks them against each other, and launches a program.
+/// No address is looked at before that, so a prepared call has done all the rest.
+class Call : public Checks {
  public:
-  Call(const Checks& check, const Options& options, const Dims& shape, int axis);
+  Call(const char* op, const Options& options, Status& status)
+      : Checks(op, status), options_(options), signature_(op) {}
 
-  /// For a scatter, whose keys point into the output.
-  void set_self(const Tensor& self);
-  /// For a gather, whose keys point into the input.
-  void set_gather(const Tensor& out, const Tensor& input);
-  /// The positions of the winners, all of which are cleared.
-  void set_arg(const Tensor& arg);
-  /// An index with the shape of the updates.
-  void set_index(const Tensor& index);
-  /// An index of rank 0 or 1, for whole slices.
-  void set_slice_index(const Tensor& index);
-  /// An input that goes with the updates. It has so many `slices` along the axis.
-  void set_input(op::Operand operand, const Tensor& tensor, int64_t slices);
-  void set_src(const Tensor& src) { set_input(op::values, src, problem_.count()); }
-  void set_value(const Value& value);
-  /// Without it, the last update wins.
-  void set_reduction(DType dtype, Reduce reduce, bool include_self);
+  [[nodiscard]] const Options& options() const { return options_; }
 
-  /// Returns whether it succeeded, and sets the status if not.
-  bool run();
+  /// Each fills in `tensor`, which must live until the launch, and fails for all that can be wrong with one alone.
+  [[nodiscard]] bool output(Tensor& tensor, const char* name, int slot, Given given) {
+    return read(tensor, name, slot, Role::output, given);
+  }
+  [[nodiscard]] bool input(Tensor& tensor, const char* name, int slot, Given given) {
+    return read(tensor, name, slot, Role::input, given);
+  }
+  /// One element, which a run converts to the dtype of the first output. Its slot is op::values.
+  [[nodiscard]] bool value(Tensor& tensor, Given given);
 
-  /// For operators that describe more by themselves: the problem so far, with all axes but the updates' in `outer`.
-  passes::Problem& problem() { return problem_; }
-  runtime::Context& context() { return context_; }
-  /// Returns whether it is `done`, and sets the status if not.
-  bool report(runtime::Outcome outcome);
+  /// Runs the program, or keeps a copy of it if the call is to be prepared.
+  template <class Program>
+  void launch(const Program& program) {
+    static_assert(std::is_trivially_destructible_v<Program> && alignof(Program) <= alignof(std::max_align_t));
+    static constexpr ProgramType type{
+        [](const void* erased, Run& run) { (*static_cast<const Program*>(erased))(run); },
+        [](const void* erased, void* to) { new (to) Program(*static_cast<const Program*>(erased)); }, sizeof(Program)};
+    options_.prepare != nullptr ? keep(type, &program) : run(type, &program);
+  }
 
  private:
-  /// `along` is the problem's axis that stands for the tensor's own axis.
-  void bind(op::Operand operand, const Tensor& tensor, passes::Axis& along);
-  void describe_index(const Tensor& index);
-  void keep_apart(op::Operand operand, const Tensor& tensor, passes::Axis& along, int64_t slices);
-  void copy_input(op::Operand operand, int64_t element_bytes, passes::Axis& along, int64_t slices);
+  [[nodiscard]] bool read(Tensor& tensor, const char* name, int slot, Role role, Given given) {
+    tensor.name = name;
+    tensor.slot = slot;
+    tensor.role = role;
+    void*& address = addresses_[signature_.count];
+    signature_.tensors[signature_.count++] = &tensor;
+    if (given.kind == Given::Kind::dlpack) return read(tensor, static_cast<const DLTensor*>(given.object), address);
+    if (given.kind == Given::Kind::view)
+      return read(tensor, *static_cast<const ConstTensorView*>(given.object), address);
+    return read(tensor, *static_cast<const Scalar*>(given.object), address);
+  }
+  [[nodiscard]] bool read(Tensor& tensor, const DLTensor* given, void*& address) const;
+  [[nodiscard]] bool read(Tensor& tensor, const ConstTensorView& given, void*& address) const;
+  [[nodiscard]] bool read(Tensor& tensor, const Scalar& given, void*& address) const;
 
-  const Checks& check_;
+  void run(const ProgramType& type, const void* program) const;
+  void keep(const ProgramType& type, const void* program) const;
+
   const Options& options_;
-  int axis_;
-  bool no_updates_ = false;
-  bool out_of_memory_ = false;
-  Span output_span_;
-  Span arg_span_;
-  const Tensor* index_ = nullptr;
-  Value constant_;
-  passes::Problem problem_;
-  passes::Axes whole_arg_;
-  runtime::Context context_;
+  Signature signature_;
+  void* addresses_[most_tensors];
 };
+
+/// The options that a run takes. For a scratch query, it starts the answer at 0.
+[[nodiscard]] bool check_run_options(const Checks& check, const Options& options);
+/// All of them.
+[[nodiscard]] bool check_options(const Checks& check, const Options& options);
+
+/// The C++ form of an operator: checks the options, and calls body(call).
+template <class Body>
+Status invoke(const char* op, const Options& options, Body body) {
+  Status status;
+  Call call(op, options, status);
+  if (check_options(call, options)) body(call);
+  return status;
+}
+
+tk_status invoke(const char* op, const tk_options* options, void (*body)(void* context, Call& call), void* context);
+
+/// The C form, which also keeps the message for `tk_last_error`.
+template <class Body>
+tk_status invoke(const char* op, const tk_options* options, Body body) {
+  return invoke(
+      op, options, [](void* erased, Call& call) { (*static_cast<Body*>(erased))(call); }, &body);
+}
 
 }  // namespace tk::ops

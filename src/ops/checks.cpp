@@ -1,7 +1,6 @@
 #include "ops/checks.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cinttypes>
 #include <cstdarg>
 #include <cstdio>
@@ -15,19 +14,6 @@
 namespace tk::ops {
 
 using enum StatusCode;
-
-namespace {
-
-template <class Enum>
-bool up_to(Enum value, Enum last) {
-  return static_cast<std::uint32_t>(value) <= static_cast<std::uint32_t>(last);
-}
-
-std::size_t alignment_of(DType dtype) {
-  return dtype == DType::complex64 || dtype == DType::complex128 ? size_of(dtype) / 2 : size_of(dtype);
-}
-
-}  // namespace
 
 Text::Text(const Dims& dims) {
   int length = std::snprintf(text_, sizeof(text_), "[");
@@ -54,27 +40,7 @@ bool Checks::fail(StatusCode code, const char* format, ...) const {
   return false;
 }
 
-bool Checks::chosen_options(const Options& options) const {
-  needs_data_ = options.scratch_query == nullptr;
-  if (!needs_data_) *options.scratch_query = 0;
-  if (options.max_threads < 0) return fail(invalid_argument, "max_threads = %d is negative", options.max_threads);
-  if (!up_to(options.index_policy, IndexPolicy::trusted)) {
-    return fail(invalid_argument, "index_policy = %d is unknown", static_cast<int>(options.index_policy));
-  }
-  if (!up_to(options.mean_rounding, MeanRounding::trunc)) {
-    return fail(invalid_argument, "mean_rounding = %d is unknown", static_cast<int>(options.mean_rounding));
-  }
-  if (options.executor != nullptr && (options.executor->run == nullptr || options.executor->concurrency < 0)) {
-    return fail(invalid_argument, "the executor has a null run or a negative concurrency");
-  }
-  if (options.allocator != nullptr &&
-      (options.allocator->allocate == nullptr || options.allocator->deallocate == nullptr)) {
-    return fail(invalid_argument, "the allocator has a null allocate or deallocate");
-  }
-  return true;
-}
-
-inline bool Checks::shape(const Argument& argument, bool may_be_unknown) const {
+bool Checks::type(const Argument& argument, bool has_data) const {
   const char* const name = argument.name;
   auto bytes = static_cast<int64_t>(size_of(argument.dtype));
   if (bytes == 0) return fail(unsupported, "%s has the unknown dtype %d", name, static_cast<int>(argument.dtype));
@@ -83,7 +49,7 @@ inline bool Checks::shape(const Argument& argument, bool may_be_unknown) const {
   }
   bool overflow = false;
   for (const int64_t extent : argument.shape) {
-    if (extent < 0 && !(may_be_unknown && extent == unknown_extent)) {
+    if (extent < 0 && (has_data || extent != unknown_extent)) {
       return fail(invalid_argument, "%s has the negative extent %" PRId64, name, extent);
     }
     overflow |= compiler::multiply_overflows(bytes, extent, bytes);
@@ -93,45 +59,10 @@ inline bool Checks::shape(const Argument& argument, bool may_be_unknown) const {
               name_of(argument.dtype));
 }
 
-bool Checks::type(const Argument& argument) const { return shape(argument, true); }
-
-bool Checks::measure(Tensor& tensor) const {
-  const char* const name = tensor.name;
-  const Dims& strides = tensor.view.strides();
-  if (const detail::Defect& defect = defect_of(tensor.view); defect.code != ok) {
-    return fail(defect.code, "%s %s %" PRId64, name, defect.reason, defect.number);
-  }
-  if (!shape(tensor, false)) return false;
-  if (strides.size() != tensor.shape.size()) {
-    return fail(invalid_argument, "%s has rank %d but %d strides", name, tensor.shape.size(), strides.size());
-  }
-  tensor.element_bytes = static_cast<int64_t>(size_of(tensor.dtype));
-  if (tensor.Argument::empty()) return true;
-  tensor.elements = std::reduce(tensor.shape.begin(), tensor.shape.end(), int64_t{1}, std::multiplies());
-
-  const auto address = reinterpret_cast<std::uintptr_t>(tensor.data());
-  if (address == 0 && needs_data_)
-    return fail(invalid_argument, "%s has null data and the shape %s", name, Text(tensor.shape).c_str());
-  if ((address & (alignment_of(tensor.dtype) - 1)) != 0) {
-    return fail(invalid_argument, "%s at %p is not aligned to %zu bytes", name, tensor.view.data(),
-                alignment_of(tensor.dtype));
-  }
-  int64_t below = 0;
-  int64_t above = tensor.element_bytes;
-  bool overflow = false;
-  for (int axis = 0; axis < strides.size(); ++axis) {
-    int64_t reach = 0;
-    overflow |= compiler::multiply_overflows((tensor.shape[axis] - 1) * tensor.element_bytes, strides[axis], reach);
-    overflow |= reach < 0 ? compiler::add_overflows(below, reach, below) : compiler::add_overflows(above, reach, above);
-  }
-  std::ptrdiff_t length = 0;  // no object is longer
-  overflow |= compiler::subtract_overflows(above, below, length);
-  if (address != 0) {  // without one, it shares no other tensor's memory
-    overflow |= compiler::add_overflows(address, below, tensor.span.begin);
-    overflow |= compiler::add_overflows(address, above, tensor.span.end);
-  }
-  return !overflow || fail(invalid_argument, "%s does not fit the address space: shape %s, strides %s", name,
-                           Text(tensor.shape).c_str(), Text(strides).c_str());
+Text strides_of(const Tensor& tensor) {
+  Dims strides;
+  for (int axis = 0; axis < tensor.shape.size(); ++axis) strides.push_back(tensor.strides[axis] / tensor.element_bytes);
+  return Text(strides);
 }
 
 bool may_overlap_itself(const Tensor& tensor, bool ignoring_broadcast) {
@@ -139,11 +70,11 @@ bool may_overlap_itself(const Tensor& tensor, bool ignoring_broadcast) {
   // Each stride must exceed the reach of those that are shorter. Of two equal ones, the later counts as the longer.
   for (int axis = 0; axis < tensor.shape.size(); ++axis) {
     if (tensor.shape[axis] == 1) continue;
-    const int64_t stride = std::abs(tensor.view.strides()[axis]);
+    const int64_t stride = std::abs(tensor.strides[axis]);
     int64_t reach = 0;
     for (int other = 0; other < tensor.shape.size(); ++other) {
       if (tensor.shape[other] == 1) continue;
-      const int64_t shorter = std::abs(tensor.view.strides()[other]);
+      const int64_t shorter = std::abs(tensor.strides[other]);
       if (std::pair(shorter, other) < std::pair(stride, axis)) reach += shorter * (tensor.shape[other] - 1);
     }
     if (stride <= reach && !(ignoring_broadcast && stride == 0)) return true;
@@ -153,14 +84,12 @@ bool may_overlap_itself(const Tensor& tensor, bool ignoring_broadcast) {
 
 bool Checks::strides_keep_apart(const Tensor& tensor) const {
   return !may_overlap_itself(tensor) || fail(overlap, "%s may overlap itself: shape %s, strides %s", tensor.name,
-                                             Text(tensor.shape).c_str(), Text(tensor.view.strides()).c_str());
+                                             Text(tensor.shape).c_str(), strides_of(tensor).c_str());
 }
 
-bool Checks::arg(Tensor& arg, const Tensor& self) const {
-  return tensor(arg) &&
-         (arg.dtype == DType::int64 || fail(dtype_mismatch, "arg must be int64, not %s", name_of(arg.dtype))) &&
-         has_shape(arg, self.shape) && no_overlap(arg) &&
-         (!arg.span.meets(self.span) || fail(overlap, "arg may overlap %s: their address ranges meet", self.name));
+bool Checks::arg(const Tensor& arg, const Tensor& self) const {
+  return (arg.dtype == DType::int64 || fail(dtype_mismatch, "arg must be int64, not %s", name_of(arg.dtype))) &&
+         has_shape(arg, self.shape) && no_overlap(arg);
 }
 
 bool Checks::index_count(const void* indices, int64_t count) const {
@@ -170,9 +99,8 @@ bool Checks::index_count(const void* indices, int64_t count) const {
   return indices != nullptr || fail(invalid_argument, "indices is null");
 }
 
-bool Checks::vector(const Argument& index) const {
-  return index.rank() == 1 ||
-         fail(shape_mismatch, "%s must have rank 0 or 1, not the shape %s", index.name, Text(index.shape).c_str());
+bool Checks::fail_for_vector(const Argument& index) const {
+  return fail(shape_mismatch, "%s must have rank 0 or 1, not the shape %s", index.name, Text(index.shape).c_str());
 }
 
 bool Checks::has_shape(const Argument& argument, const Dims& shape) const {
@@ -184,7 +112,7 @@ bool Checks::has_shape(const Argument& argument, const Dims& shape) const {
                        Text(argument.shape).c_str());
 }
 
-bool Checks::fits_in(const Argument& index, const Argument& other, int except) const {
+bool Checks::may_fit_in(const Argument& index, const Argument& other, int except) const {
   if (index.rank() != other.rank()) {
     return fail(shape_mismatch, "%s %s and %s %s differ in rank", index.name, Text(index.shape).c_str(), other.name,
                 Text(other.shape).c_str());

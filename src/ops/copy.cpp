@@ -5,10 +5,10 @@
 #include <tk/copy.hpp>
 #include <tk/infer.hpp>
 
+#include "ops/call.hpp"
 #include "ops/operands.hpp"
 
-namespace tk {
-
+using namespace tk;
 using namespace ops;
 
 namespace {
@@ -17,33 +17,40 @@ bool check_copy(const Checks& check, const Argument& dst, const Argument& src) {
   return check.same_dtype(src, dst) && check.has_shape(src, dst.shape);
 }
 
+void run_copy(Run& run, const Tensor& dst, const Tensor& src) {
+  if (run.is_query()) return;
+  if (dst.is_row_major() && src.is_row_major()) {
+    return passes::copy_line(run.data[op::target], run.data[op::values], dst.element_bytes, dst.element_bytes,
+                             dst.elements, run.context.threads, "copy");
+  }
+  passes::Axes axes = axes_of(dst, &src);
+  passes::copy(run.data[op::target], run.data[op::values], dst.element_bytes, axes, run.context.threads, "copy");
+}
+
+void copy_tensor(Call& call, Given dst_given, Given src_given) {
+  Tensor to;
+  Tensor from;
+  if (!(call.output(to, "dst", op::target, dst_given) && call.input(from, "src", op::values, src_given) &&
+        check_copy(call, to, from) && call.no_overlap(to))) {
+    return;
+  }
+  const bool same_layout = std::equal(to.strides, to.strides + to.rank(), from.strides);
+  call.launch([same_layout](Run& run) {
+    const Tensor& dst = run.tensor(op::target);
+    if (dst.empty() || (same_layout && run.data[op::target] == run.data[op::values])) return;
+    if (!run.shares_memory()) return run_copy(run, dst, run.tensor(op::values));
+    if (Tensor src = run.tensor(op::values); run.keep_apart(src)) run_copy(run, dst, src);
+  });
+}
+
 }  // namespace
 
-Status copy(const TensorView& dst_view, const ConstTensorView& src_view, const Options& options) noexcept {
-  Status status;
-  const Checks check("copy", status);
-  Tensor dst("dst", dst_view);
-  Tensor src("src", src_view);
-  if (!(check.options(options) && check.tensor(dst) && check.tensor(src) && check_copy(check, dst, src) &&
-        check.no_overlap(dst)) ||
-      dst.empty()) {
-    return status;
-  }
+Status tk::copy(const TensorView& dst, const ConstTensorView& src, const Options& options) noexcept {
+  return invoke("copy", options, [&](Call& call) { copy_tensor(call, dst, src); });
+}
 
-  runtime::Context context(options);
-  passes::Axes axes = axes_of(dst, &src);
-  const std::byte* from = src.data();
-  if (from == dst.data() && std::all_of(axes.begin(), axes.end(),
-                                        [](auto axis) { return axis.stride[op::target] == axis.stride[op::values]; }))
-    return status;
-  const bool shares_memory = src.span.meets(dst.span);
-  if (shares_memory) from = snapshot(from, src.element_bytes, axes, op::values, context);
-  if (shares_memory && from == nullptr) {
-    fail_for_memory(check, context.scratch.refused_bytes());
-  } else if (!context.scratch.is_query()) {
-    passes::copy(address_of(dst), from, dst.element_bytes, axes, context.threads, "copy");
-  }
-  return status;
+tk_status tk_copy(const DLTensor* dst, const DLTensor* src, const tk_options* options) {
+  return invoke("copy", options, [&](Call& call) { copy_tensor(call, dst, src); });
 }
 
 infer::Result infer::copy(const Type& dst_type, const Type& src_type) noexcept {
@@ -59,5 +66,3 @@ infer::Result infer::copy(const Type& dst_type, const Type& src_type) noexcept {
   }
   return result;
 }
-
-}  // namespace tk

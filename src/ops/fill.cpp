@@ -1,58 +1,55 @@
 #include <tk/fill.hpp>
 #include <tk/infer.hpp>
 
-#include "ops/operands.hpp"
-#include "ops/value.hpp"
+#include "ops/call.hpp"
 #include "passes/copy.hpp"
 
-namespace tk {
-
+using namespace tk;
 using namespace ops;
 
 namespace {
 
-void fill_strided(const Tensor& self, const Value& value, const Options& options) {
+[[gnu::noinline]] void fill_strided(const Run& run, const Tensor& self) {
   // The order does not matter, so a broadcast axis is dropped and a reversed one turned round.
-  std::byte* first = address_of(self);
   passes::Axes axes;
   for (int axis = 0; axis < self.shape.size(); ++axis) {
-    const int64_t stride = self.stride(axis);
-    if (stride < 0) first += stride * (self.shape[axis] - 1);
-    if (stride != 0) axes.push_back({self.shape[axis], {std::abs(stride)}});
+    if (self.strides[axis] != 0)
+      axes.push_back(passes::make_axis(self.shape[axis], {.target = std::abs(self.strides[axis])}));
   }
   // Tasks must not write the same element, not even with the same value.
-  const Options one_thread{.max_threads = 1};
-  const runtime::Threads threads(may_overlap_itself(self, /*ignoring_broadcast=*/true) ? one_thread : options);
-  passes::copy(first, value.bytes, self.element_bytes, axes, threads, "fill");
+  const runtime::Threads one_thread({.max_threads = 1});
+  passes::copy(run.data[op::target] + self.lowest, run.data[op::values], self.element_bytes, axes,
+               may_overlap_itself(self, /*ignoring_broadcast=*/true) ? one_thread : run.context.threads, "fill");
+}
+
+void run_fill(Run& run) {
+  const Tensor& self = run.tensor(op::target);
+  if (self.empty() || run.is_query()) return;
+  if (!self.is_row_major()) return fill_strided(run, self);
+  passes::copy_line(run.data[op::target], run.data[op::values], 0, self.element_bytes, self.elements,
+                    run.context.threads, "fill");
+}
+
+void fill_tensor(Call& call, Given self_given, Given value_given) {
+  Tensor self;
+  Tensor value;
+  if (call.output(self, "self", op::target, self_given) && call.value(value, value_given)) call.launch(&run_fill);
 }
 
 }  // namespace
 
-Status fill(const TensorView& self_view, const Scalar& value, const Options& options) noexcept {
-  Status status;
-  const Checks check("fill", status);
-  Tensor self("self", self_view);
-  Value converted;
-  if (!(check.options(options) && check.tensor(self) && convert(check, value, self.dtype, converted)) || self.empty() ||
-      options.scratch_query != nullptr)
-    return status;
+Status tk::fill(const TensorView& self, const Scalar& value, const Options& options) noexcept {
+  return invoke("fill", options, [&](Call& call) { fill_tensor(call, self, value); });
+}
 
-  if (self.row_major) {
-    passes::fill_line(address_of(self), converted.bytes, self.element_bytes, self.elements, runtime::Threads(options));
-  } else {
-    fill_strided(self, converted, options);
-  }
-  return status;
+tk_status tk_fill(const DLTensor* self, const DLTensor* value, const tk_options* options) {
+  return invoke("fill", options, [&](Call& call) { fill_tensor(call, self, value); });
 }
 
 infer::Result infer::fill(DType dtype, const Dims& shape, const Scalar& value) noexcept {
   Result result;
   const Checks check("fill", result.status);
-  const Type self{dtype, shape};
-  Value converted;
-  if (check.type({"self", self}) && convert(check, value, dtype, converted))
+  if (check.type({"self", {dtype, shape}}) && check_value(check, value, dtype))
     describe_result(result, check, dtype, shape);
   return result;
 }
-
-}  // namespace tk

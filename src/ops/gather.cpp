@@ -3,17 +3,16 @@
 #include <tk/index_select.hpp>
 #include <tk/infer.hpp>
 
+#include "dispatch/dispatch.hpp"
 #include "ops/call.hpp"
+#include "ops/indexed.hpp"
 
-namespace tk {
-
+using namespace tk;
 using namespace ops;
 
 namespace {
 
 enum class Picks { elements, slices };
-
-const char* op_for(Picks picks) { return picks == Picks::elements ? "gather" : "index_select"; }
 
 /// Gives the shape of `out`.
 bool check_gather(const Checks& check, Picks picks, const Argument& input, int64_t dim, const Argument& index,
@@ -27,29 +26,26 @@ bool check_gather(const Checks& check, Picks picks, const Argument& input, int64
   return check.vector(index);
 }
 
-Status run(Picks picks, const TensorView& out_view, const ConstTensorView& input_view, int64_t dim,
-           const ConstTensorView& index_view, const Options& options) {
-  Status status;
-  const Checks check(op_for(picks), status);
-  Tensor out("out", out_view);
-  Tensor input("input", input_view);
-  Tensor index("index", index_view);
+void pick(Call& call, Picks picks, Given out_given, Given input_given, int64_t dim, Given index_given) {
+  Tensor out;
+  Tensor input;
+  Tensor index;
   int axis = 0;
   Dims shape;
-  if (check.options(options) && check.tensor(out) && check.tensor(input) && check.tensor(index) &&
-      check_gather(check, picks, input, dim, index, axis, shape) && check.same_dtype(out, input) &&
-      check.has_shape(out, shape) && !index.empty() && check.no_overlap(out)) {
-    Call call(check, options, shape, axis);
-    call.set_gather(out, input);
-    picks == Picks::elements ? call.set_index(index) : call.set_slice_index(index);
-    call.run();
+  if (call.output(out, "out", op::values, out_given) && call.input(input, "input", op::target, input_given) &&
+      call.input(index, "index", op::index, index_given) && check_gather(call, picks, input, dim, index, axis, shape) &&
+      call.same_dtype(out, input) && call.has_shape(out, shape) && call.no_overlap(out)) {
+    const kernels::Kernel& kernel = dispatch::mover(out.element_bytes, /*gathers=*/true);
+    const Options& options = call.options();
+    call.launch(Indexed({&kernel, {}, options.index_policy, axis, picks == Picks::slices}, {&input, &index, &out},
+                        options.tuning));
   }
-  return status;
 }
 
-infer::Result infer_result(Picks picks, const infer::Type& input, int64_t dim, const infer::Type& index) {
+infer::Result infer_result(const char* op, Picks picks, const infer::Type& input, int64_t dim,
+                           const infer::Type& index) {
   infer::Result result;
-  const Checks check(op_for(picks), result.status);
+  const Checks check(op, result.status);
   int axis = 0;
   Dims shape;
   if (check.type({"input", input}) && check.type({"index", index}) &&
@@ -61,22 +57,30 @@ infer::Result infer_result(Picks picks, const infer::Type& input, int64_t dim, c
 
 }  // namespace
 
-Status gather(const TensorView& out, const ConstTensorView& input, int64_t dim, const ConstTensorView& index,
-              const Options& options) noexcept {
-  return run(Picks::elements, out, input, dim, index, options);
+Status tk::gather(const TensorView& out, const ConstTensorView& input, int64_t dim, const ConstTensorView& index,
+                  const Options& options) noexcept {
+  return invoke("gather", options, [&](Call& call) { pick(call, Picks::elements, out, input, dim, index); });
 }
 
-Status index_select(const TensorView& out, const ConstTensorView& input, int64_t dim, const ConstTensorView& index,
-                    const Options& options) noexcept {
-  return run(Picks::slices, out, input, dim, index, options);
+tk_status tk_gather(const DLTensor* out, const DLTensor* input, int64_t dim, const DLTensor* index,
+                    const tk_options* options) {
+  return invoke("gather", options, [&](Call& call) { pick(call, Picks::elements, out, input, dim, index); });
+}
+
+Status tk::index_select(const TensorView& out, const ConstTensorView& input, int64_t dim, const ConstTensorView& index,
+                        const Options& options) noexcept {
+  return invoke("index_select", options, [&](Call& call) { pick(call, Picks::slices, out, input, dim, index); });
+}
+
+tk_status tk_index_select(const DLTensor* out, const DLTensor* input, int64_t dim, const DLTensor* index,
+                          const tk_options* options) {
+  return invoke("index_select", options, [&](Call& call) { pick(call, Picks::slices, out, input, dim, index); });
 }
 
 infer::Result infer::gather(const Type& input, int64_t dim, const Type& index) noexcept {
-  return infer_result(Picks::elements, input, dim, index);
+  return infer_result("gather", Picks::elements, input, dim, index);
 }
 
 infer::Result infer::index_select(const Type& input, int64_t dim, const Type& index) noexcept {
-  return infer_result(Picks::slices, input, dim, index);
+  return infer_result("index_select", Picks::slices, input, dim, index);
 }
-
-}  // namespace tk

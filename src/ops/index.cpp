@@ -3,78 +3,92 @@
 #include <tk/index_copy.hpp>
 #include <tk/index_fill.hpp>
 #include <tk/index_reduce.hpp>
-#include <tk/infer.hpp>
 
 #include "ops/form.hpp"
+#include "ops/indexed.hpp"
 
-namespace tk {
-
+using namespace tk;
 using namespace ops;
 
 namespace {
 
-template <class Source>
-bool check_slices(const Checks& check, const Form<Source>& form, const Argument& self, int64_t dim,
-                  const Argument& index, int& axis, Value& value) {
-  if (!(check.dim(self, dim, axis) && check.index_dtype(index) && form.suits(check, self, value))) return false;
-  if (form.src == nullptr && index.empty()) return true;
+bool check_slices(const Checks& check, const Form& form, const Argument& self, int64_t dim, const Argument& index,
+                  const Argument& src, int& axis) {
+  if (!(check.dim(self, dim, axis) && check.index_dtype(index))) return false;
+  if (form.has_value && index.empty()) return true;
   if (!check.vector(index)) return false;
-  const infer::Type updates{self.dtype, with_extent(self, axis, index.extent(0))};
-  return form.src != nullptr ? check.has_shape(*form.src, updates.shape) : check.type({"the updates", updates});
+  const Dims updates = with_extent(self, axis, index.extent(0));
+  return form.has_value ? check.type({"the updates", {self.dtype, updates}}) : check.has_shape(src, updates);
 }
 
-Status run(const Form<Tensor>& form, const TensorView& self_view, int64_t dim, const ConstTensorView& index_view,
-           const Options& options, bool include_self = false) {
-  Status status;
-  const Checks check(form.op, status);
-  Tensor self("self", self_view);
-  Tensor index("index", index_view);
-  int axis = 0;
-  Value value;
-  if (form.well_formed(check, options, self, index) && check_slices(check, form, self, dim, index, axis, value) &&
-      !index.empty() && check.no_overlap(self)) {
-    Call call(check, options, with_extent(self, axis, index.extent(0)), axis);
-    call.set_self(self);
-    call.set_slice_index(index);
-    form.scatter(call, value, include_self);
+void scatter_slices(Call& call, const Form& form, Given self_given, int64_t dim, Given index_given, Given src_given) {
+  Tensor self;
+  Tensor index;
+  Tensor src;
+  if (!(call.output(self, "self", op::target, self_given) && call.input(index, "index", op::index, index_given) &&
+        form.read_source(call, src, "src", src_given))) {
+    return;
   }
-  return status;
+  const kernels::Kernel* const kernel = form.kernel(call, self, src);
+  int axis = 0;
+  if (kernel != nullptr && check_slices(call, form, self, dim, index, src, axis) &&
+      (index.empty() || call.no_overlap(self))) {
+    const Options& options = call.options();
+    call.launch(Indexed({kernel, form.rule(options), options.index_policy, axis, /*by_slices=*/true},
+                        {&self, &index, &src}, options.tuning));
+  }
 }
 
-constexpr auto infer_result = infer_along_axis<check_slices<const Argument>>;
+constexpr auto infer_slices = infer_along_axis<check_slices>;
 
 }  // namespace
 
-Status index_fill(const TensorView& self, int64_t dim, const ConstTensorView& index, const Scalar& value,
-                  const Options& options) noexcept {
-  return run({.op = "index_fill", .value = &value}, self, dim, index, options);
+Status tk::index_fill(const TensorView& self, int64_t dim, const ConstTensorView& index, const Scalar& value,
+                      const Options& options) noexcept {
+  return invoke("index_fill", options,
+                [&](Call& call) { scatter_slices(call, Form::filling(), self, dim, index, value); });
 }
 
-Status index_copy(const TensorView& self, int64_t dim, const ConstTensorView& index, const ConstTensorView& src_view,
-                  const Options& options) noexcept {
-  Tensor src("src", src_view);
-  return run({.op = "index_copy", .src = &src}, self, dim, index, options);
+tk_status tk_index_fill(const DLTensor* self, int64_t dim, const DLTensor* index, const DLTensor* value,
+                        const tk_options* options) {
+  return invoke("index_fill", options,
+                [&](Call& call) { scatter_slices(call, Form::filling(), self, dim, index, value); });
 }
 
-Status index_reduce(const TensorView& self, int64_t dim, const ConstTensorView& index, const ConstTensorView& src_view,
-                    Reduce reduce, bool include_self, const Options& options) noexcept {
-  Tensor src("src", src_view);
-  return run({.op = "index_reduce", .src = &src, .reduce = reduce}, self, dim, index, options, include_self);
+Status tk::index_copy(const TensorView& self, int64_t dim, const ConstTensorView& index, const ConstTensorView& src,
+                      const Options& options) noexcept {
+  return invoke("index_copy", options,
+                [&](Call& call) { scatter_slices(call, Form::moving(), self, dim, index, src); });
+}
+
+tk_status tk_index_copy(const DLTensor* self, int64_t dim, const DLTensor* index, const DLTensor* src,
+                        const tk_options* options) {
+  return invoke("index_copy", options,
+                [&](Call& call) { scatter_slices(call, Form::moving(), self, dim, index, src); });
+}
+
+Status tk::index_reduce(const TensorView& self, int64_t dim, const ConstTensorView& index, const ConstTensorView& src,
+                        Reduce reduce, bool include_self, const Options& options) noexcept {
+  return invoke("index_reduce", options,
+                [&](Call& call) { scatter_slices(call, Form::reducing(reduce, include_self), self, dim, index, src); });
+}
+
+tk_status tk_index_reduce(const DLTensor* self, int64_t dim, const DLTensor* index, const DLTensor* src, int32_t reduce,
+                          bool include_self, const tk_options* options) {
+  return invoke("index_reduce", options, [&](Call& call) {
+    scatter_slices(call, Form::reducing(Reduce{reduce}, include_self), self, dim, index, src);
+  });
 }
 
 infer::Result infer::index_fill(const Type& self, int64_t dim, const Type& index, const Scalar& value) noexcept {
-  return infer_result({.op = "index_fill", .value = &value}, self, dim, index);
+  return infer_slices("index_fill", Form::filling(), self, dim, index, nullptr, &value);
 }
 
-infer::Result infer::index_copy(const Type& self, int64_t dim, const Type& index, const Type& src_type) noexcept {
-  const Argument src("src", src_type);
-  return infer_result({.op = "index_copy", .src = &src}, self, dim, index);
+infer::Result infer::index_copy(const Type& self, int64_t dim, const Type& index, const Type& src) noexcept {
+  return infer_slices("index_copy", Form::moving(), self, dim, index, &src, nullptr);
 }
 
-infer::Result infer::index_reduce(const Type& self, int64_t dim, const Type& index, const Type& src_type,
+infer::Result infer::index_reduce(const Type& self, int64_t dim, const Type& index, const Type& src,
                                   Reduce reduce) noexcept {
-  const Argument src("src", src_type);
-  return infer_result({.op = "index_reduce", .src = &src, .reduce = reduce}, self, dim, index);
+  return infer_slices("index_reduce", Form::reducing(reduce), self, dim, index, &src, nullptr);
 }
-
-}  // namespace tk

@@ -3,13 +3,10 @@
 #include <tk/masked_fill.hpp>
 #include <tk/masked_scatter.hpp>
 
-#include "ops/layout.hpp"
-#include "ops/operands.hpp"
-#include "ops/value.hpp"
+#include "ops/call.hpp"
 #include "passes/masks.hpp"
 
-namespace tk {
-
+using namespace tk;
 using namespace ops;
 
 namespace {
@@ -20,41 +17,51 @@ bool check_mask(const Checks& check, const Argument& self, const Argument& mask)
          check.has_shape(mask, self.shape);
 }
 
-passes::Masked describe(const Tensor& self, const Layout& mask) {
-  passes::Masked masked{address_of(self), mask.data, self.element_bytes, {}};
+passes::Masked describe(const Run& run, const Tensor& self, const Tensor& mask) {
+  passes::Masked masked{run.data[op::target], run.data[op::index], self.element_bytes, {}};
   for (int axis = self.shape.size() - 1; axis >= 0; --axis) {
-    if (self.shape[axis] != 1) masked.axes.push_back({self.shape[axis], {self.stride(axis), mask.strides[axis]}});
+    if (self.shape[axis] != 1)
+      masked.axes.push_back(
+          passes::make_axis(self.shape[axis], {.target = self.strides[axis], .index = mask.strides[axis]}));
   }
   return masked;
 }
 
-void fill(const Checks& check, const Tensor& self, Layout mask, const Value& value, const Options& options) {
-  runtime::Context context(options);
-  if (!mask.keep_apart(self, context)) {
-    fail_for_memory(check, context.scratch.refused_bytes());
-  } else if (!context.scratch.is_query()) {
-    passes::Masked masked = describe(self, mask);
-    passes::fill_marked(masked, value.bytes, context.threads);
-  }
+void run_fill(Run& run) {
+  const Tensor& self = run.tensor(op::target);
+  Tensor mask = run.tensor(op::index);
+  if (self.empty() || !run.keep_apart(mask) || run.is_query()) return;
+  passes::Masked masked = describe(run, self, mask);
+  passes::fill_marked(masked, run.data[op::values], run.context.threads);
 }
 
-void scatter(const Checks& check, const Tensor& self, Layout mask, Layout src, const Options& options) {
-  runtime::Context context(options);
-  if (!(mask.keep_apart(self, context) && src.keep_apart(self, context))) {
-    fail_for_memory(check, context.scratch.refused_bytes());
-    return;
-  }
-  if (context.scratch.is_query()) return;
-  passes::Masked masked = describe(self, mask);
-  const Tensor& source = src.tensor;
+void run_scatter(Run& run) {
+  const Tensor& self = run.tensor(op::target);
+  Tensor mask = run.tensor(op::index);
+  Tensor src = run.tensor(op::values);
+  if (self.empty() || !(run.keep_apart(mask) && run.keep_apart(src)) || run.is_query()) return;
+  passes::Masked masked = describe(run, self, mask);
   passes::Axes src_axes;
-  for (int axis = source.shape.size() - 1; axis >= 0; --axis) {
-    if (source.shape[axis] > 1) src_axes.push_back({source.shape[axis], {0, 0, src.strides[axis]}});
+  for (int axis = src.shape.size() - 1; axis >= 0; --axis) {
+    if (src.shape[axis] > 1) src_axes.push_back(passes::make_axis(src.shape[axis], {.values = src.strides[axis]}));
   }
-  if (const int64_t marked = passes::scatter_marked(masked, src.data, src_axes, source.elements, context.threads);
-      marked > source.elements) {
-    check.fail(StatusCode::shape_mismatch, "mask marks %" PRId64 " elements, and src has %" PRId64, marked,
-               source.elements);
+  const int64_t marked =
+      passes::scatter_marked(masked, run.data[op::values], src_axes, src.elements, run.context.threads);
+  if (marked > src.elements)
+    run.fail(StatusCode::shape_mismatch, "mask marks %" PRId64 " elements, and src has %" PRId64, marked, src.elements);
+}
+
+enum class Source { value, src };
+
+void write_masked(Call& call, Source kind, Given self_given, Given mask_given, Given source_given) {
+  Tensor self;
+  Tensor mask;
+  Tensor source;
+  if (call.output(self, "self", op::target, self_given) && call.input(mask, "mask", op::index, mask_given) &&
+      (kind == Source::value ? call.value(source, source_given)
+                             : call.input(source, "src", op::values, source_given) && call.same_dtype(source, self)) &&
+      check_mask(call, self, mask) && call.no_overlap(self)) {
+    call.launch(kind == Source::value ? &run_fill : &run_scatter);
   }
 }
 
@@ -73,39 +80,28 @@ infer::Result infer_masked(const char* op, const infer::Type& self_type, const i
 
 }  // namespace
 
-Status masked_fill(const TensorView& self_view, const ConstTensorView& mask_view, const Scalar& value,
-                   const Options& options) noexcept {
-  Status status;
-  const Checks check("masked_fill", status);
-  Tensor self("self", self_view);
-  Tensor mask("mask", mask_view);
-  Value converted;
-  if (check.options(options) && check.tensor(self) && check.tensor(mask) && check_mask(check, self, mask) &&
-      convert(check, value, self.dtype, converted) && check.no_overlap(self) && !self.empty()) {
-    fill(check, self, Layout(mask), converted, options);
-  }
-  return status;
+Status tk::masked_fill(const TensorView& self, const ConstTensorView& mask, const Scalar& value,
+                       const Options& options) noexcept {
+  return invoke("masked_fill", options, [&](Call& call) { write_masked(call, Source::value, self, mask, value); });
 }
 
-Status masked_scatter(const TensorView& self_view, const ConstTensorView& mask_view, const ConstTensorView& src_view,
-                      const Options& options) noexcept {
-  Status status;
-  const Checks check("masked_scatter", status);
-  Tensor self("self", self_view);
-  Tensor mask("mask", mask_view);
-  Tensor src("src", src_view);
-  if (check.options(options) && check.tensor(self) && check.tensor(mask) && check.tensor(src) &&
-      check_mask(check, self, mask) && check.same_dtype(src, self) && check.no_overlap(self) && !self.empty()) {
-    scatter(check, self, Layout(mask), Layout(src), options);
-  }
-  return status;
+tk_status tk_masked_fill(const DLTensor* self, const DLTensor* mask, const DLTensor* value, const tk_options* options) {
+  return invoke("masked_fill", options, [&](Call& call) { write_masked(call, Source::value, self, mask, value); });
+}
+
+Status tk::masked_scatter(const TensorView& self, const ConstTensorView& mask, const ConstTensorView& src,
+                          const Options& options) noexcept {
+  return invoke("masked_scatter", options, [&](Call& call) { write_masked(call, Source::src, self, mask, src); });
+}
+
+tk_status tk_masked_scatter(const DLTensor* self, const DLTensor* mask, const DLTensor* src,
+                            const tk_options* options) {
+  return invoke("masked_scatter", options, [&](Call& call) { write_masked(call, Source::src, self, mask, src); });
 }
 
 infer::Result infer::masked_fill(const Type& self_type, const Type& mask, const Scalar& value) noexcept {
-  return infer_masked("masked_fill", self_type, mask, [&](const Checks& check, const Argument& self) {
-    Value converted;
-    return convert(check, value, self.dtype, converted);
-  });
+  return infer_masked("masked_fill", self_type, mask,
+                      [&](const Checks& check, const Argument& self) { return check_value(check, value, self.dtype); });
 }
 
 infer::Result infer::masked_scatter(const Type& self_type, const Type& mask, const Type& src) noexcept {
@@ -113,5 +109,3 @@ infer::Result infer::masked_scatter(const Type& self_type, const Type& mask, con
     return check.type({"src", src}) && check.same_dtype({"src", src}, self);
   });
 }
-
-}  // namespace tk

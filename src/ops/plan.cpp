@@ -11,14 +11,14 @@
 
 #include "dispatch/dispatch.hpp"
 #include "kernels/keys.hpp"
-#include "ops/call.hpp"
+#include "ops/form.hpp"
+#include "ops/indexed.hpp"
+#include "ops/operands.hpp"
 #include "ops/out_of_range.hpp"
 #include "passes/keep.hpp"
 #include "passes/sort.hpp"
-#include "planner/run.hpp"
 
-namespace tk {
-
+using namespace tk;
 using namespace ops;
 using detail::PlanAccess;
 using detail::PlanState;
@@ -33,16 +33,16 @@ bool check_create(const Checks& check, const Argument& index, int64_t size, cons
 
 bool check_reduce(const Checks& check, const PlanShape& plan, const Argument& self, int64_t dim, const Argument& src,
                   Reduce reduce, int& axis) {
-  return check.dim(self, dim, axis) && check.same_dtype(src, self) && check.reduction(self, reduce) &&
+  return check.dim(self, dim, axis) && check.same_dtype(src, self) &&
+         find_reducer(check, self.dtype, reduce) != nullptr &&
          check.has_shape(self, with_extent(self, axis, plan.size)) &&
          check.has_shape(src, with_extent(self, axis, plan.has_sources ? unknown_extent : plan.updates)) &&
          plan.is_fed_by(check, src, axis);
 }
 
-void create(const Checks& check, Plan& plan, const Tensor& index, int64_t size, const Tensor* sources,
-            const Options& options) {
+void create(Run& run, Plan& plan, const Tensor& index, int64_t size, const Tensor* sources, const Options& options) {
   const int64_t count = index.extent(0);
-  runtime::Context context(options);
+  runtime::Context& context = run.context;
   const int64_t tasks = context.threads.tasks_for(runtime::product(count, passes::Sorter::bytes_per_key));
   const passes::Sorter sorter(count, size, tasks, context.threads.machine());
   std::byte* const memory = context.scratch.take(sorter.memory_bytes());
@@ -53,68 +53,105 @@ void create(const Checks& check, Plan& plan, const Tensor& index, int64_t size, 
     return context.scratch.foresee(most_plan_bytes(keeper.bytes()));
   }
   int64_t slices = count;
-  if (sources != nullptr && !check_sources(check, *sources, slices)) return;
+  if (sources != nullptr && !check_sources(run, *sources, slices)) return;
   if (memory == nullptr) {
-    fail_for_memory(check, context.scratch.refused_bytes());
+    run.fail_for_memory();
     return;
   }
-  const Keys keys = keys_of(index, size, options.index_policy);
+  const Keys keys = keys_of(index, run.data[op::index], size, options.index_policy);
   const passes::Groups sorted = sorter.sort(keys, memory, context.threads);
   if (is_checked(options.index_policy) && sorted.updates != count) {
-    fail_for_index(check, index, options.index_policy, 0, size);
+    if (check_index(run, index, options.index_policy, 0, size)) fail_for_changed_index(run);
     return;
   }
 
   const passes::Keeper keeper(count, size, slices, sources != nullptr);
-  PlanState* const state = allocate_plan(check, plan, options, keeper.bytes());
+  PlanState* const state = allocate_plan(run, plan, options, keeper.bytes());
   if (state == nullptr) return;
   const passes::Kept kept =
-      keeper.keep(keys, sorted, sources != nullptr ? keys_of(*sources) : Keys{}, arrays_of(*state), context.threads);
+      keeper.keep(keys, sorted, sources != nullptr ? keys_of(*sources, run.data[op::values]) : Keys{},
+                  arrays_of(*state), context.threads);
   *state = {state->allocator, state->block_bytes, size, count, kept.groups, kept.index, slices, sources != nullptr};
 }
 
-/// Copies the slices of `src` that the updates read to scratch, in their order, and makes them the call's values.
-/// It gathers by itself, as `index_select` would put a second call's scratch on the stack.
-[[gnu::noinline]] bool pick_slices(const Checks& check, const Tensor& src, int axis, const Dims& shape,
-                                   const Keys& sources, Call& call) {
-  runtime::Context& context = call.context();
+void make_from_index(Call& call, Plan& plan, Given index_given, int64_t size, Given sources_given) {
+  Tensor index;
+  Tensor given_sources;
+  Tensor* const sources = sources_given.is_none() ? nullptr : &given_sources;
+  if (call.input(index, "index", op::index, index_given) &&
+      (sources == nullptr || call.input(*sources, "sources", op::values, sources_given)) &&
+      check_create(call, index, size, sources)) {
+    launch_making(call, [&](Run& run) { create(run, plan, index, size, sources, call.options()); });
+  }
+}
+
+/// Copies the `count` slices of `src` that the updates read to scratch, in their order, and points `src` there.
+[[gnu::noinline]] bool pick_slices(Run& run, Tensor& src, int axis, const Keys& sources, int64_t count) {
+  Tensor picked = src;
+  picked.shape = with_extent(src, axis, count);
   int64_t bytes = src.element_bytes;
-  for (const int64_t extent : shape) bytes *= extent;
-  std::byte* const memory = context.scratch.take(bytes);
-  if (memory == nullptr) return call.report(runtime::Outcome::out_of_memory);
-  const TensorView picked_view(context.scratch.is_query() ? nullptr : memory, src.dtype, shape);
-  Tensor picked("src", picked_view);
-  if (!check.tensor(picked)) return false;
-  call.set_src(picked);
-  if (context.scratch.is_query()) return true;
+  for (int other = picked.shape.size() - 1; other >= 0; --other)
+    picked.strides[other] = std::exchange(bytes, bytes * picked.shape[other]);
+  std::byte* data[op::operand_count] = {};
+  data[op::target] = run.data[op::values];
+  data[op::index] = const_cast<std::byte*>(sources.data);
+  data[op::values] = run.data[op::values] = run.context.scratch.take(bytes);
+  if (data[op::values] == nullptr) return run.fail_for_memory();
 
   passes::Problem gather;
   gather.kernel = &dispatch::mover(src.element_bytes, /*gathers=*/true);
-  passes::Block& block = gather.block;
-  block.data[op::target] = address_of(src);
-  block.data[op::index] = const_cast<std::byte*>(sources.data);
-  block.data[op::values] = memory;
-  block.index_type = sources.type;
-  block.destinations = {src.extent(axis), {src.stride(axis)}};
-  block.updates = {shape[axis], {0, sources.stride, picked.stride(axis)}};
-  for (int other = 0; other < shape.size(); ++other) {
-    if (other != axis) gather.outer.push_back({shape[other], {src.stride(other), 0, picked.stride(other)}});
-  }
-  passes::arrange(gather);
-  planner::run_checked_gather(gather, context.threads);
+  gather.nest.index_type = sources.type;
+  gather.nest.updates.stride[op::index] = sources.stride;
+  describe_axes(gather, {.target = &src, .values = &picked}, axis, count);
+  const strategies::Decision decision{.loop = &strategies::choose_loop({*gather.kernel, gather.nest}),
+                                      .tasks = run.context.threads.tasks_for(bytes),
+                                      .tile = {gather.nest.planes.extent, gather.width()}};
+  if (!run.is_query()) strategies::gathered.run({gather, data}, decision, run.context.threads, nullptr);
+  src = picked;
   return true;
 }
 
-Status run_create(Plan& plan, const ConstTensorView& index_view, int64_t size, Tensor* sources,
-                  const Options& options) {
-  Status status;
-  const Checks check("plan_create", status);
-  Tensor index("index", index_view);
-  if (check.options(options) && check.tensor(index) && (sources == nullptr || check.tensor(*sources)) &&
-      check_create(check, index, size, sources)) {
-    create(check, plan, index, size, sources, options);
+void run_reduce(Run& run, const PlanState& plan, int axis, const kernels::Kernel& kernel, kernels::Rule rule) {
+  const Tensor& self = run.tensor(op::target);
+  passes::Groups groups = plan.groups;
+  if (groups.updates == 0 || self.empty()) return;
+  Tensor src = run.tensor(op::values);
+  if (plan.has_sources && run.shares_memory() && groups.updates < plan.slices) {
+    // A copy of all the slices could cost the size of `self`.
+    if (!pick_slices(run, src, axis, std::exchange(groups.sources, {}), groups.updates)) return;
+  } else {
+    src.shape = with_extent(src, axis, plan.slices);
+    if (!run.keep_apart(src)) return;
   }
-  return status;
+  planner::Program program;
+  passes::Problem& problem = program.problem;
+  problem.kernel = &kernel;
+  problem.rule = rule;
+  problem.groups = &groups;
+  problem.goes_by_index = plan.index.data != nullptr;
+  problem.nest.index_type = plan.index.type;
+  problem.nest.updates.stride[op::index] = plan.index.stride;
+  run.data[op::index] = const_cast<std::byte*>(plan.index.data);
+  describe_axes(problem, {.target = &self, .values = &src}, axis, plan.has_sources ? groups.updates : plan.slices);
+  planner::prepare(program, run.context.scratch.stack_left(), run.context.tuning);
+  if (planner::run(run.op(), program, run.data, nullptr, run.context) != runtime::Outcome::done) run.fail_for_memory();
+}
+
+void reduce_by_plan(Call& call, const PlanState* plan, Given self_given, int64_t dim, Given src_given,
+                    const Form& form) {
+  Tensor self;
+  Tensor src;
+  int axis = 0;
+  PlanShape shape{};
+  if (shape.read(call, plan) && call.output(self, "self", op::target, self_given) &&
+      call.input(src, "src", op::values, src_given) && check_reduce(call, shape, self, dim, src, form.reduce, axis) &&
+      (plan->slices == 0 || call.no_overlap(self)) &&
+      call.type({"the updates",
+                 {self.dtype, with_extent(self, axis, plan->has_sources ? plan->groups.updates : plan->slices)}})) {
+    call.launch([plan, axis, kernel = form.kernel(call, self, src), rule = form.rule(call.options())](Run& run) {
+      run_reduce(run, *plan, axis, *kernel, rule);
+    });
+  }
 }
 
 }  // namespace
@@ -131,8 +168,8 @@ PlanState* ops::allocate_plan(const Checks& check, Plan& plan, const Options& op
   return PlanAccess::state(plan) = new (block) PlanState{allocator, static_cast<std::size_t>(total)};
 }
 
-bool ops::check_sources(const Checks& check, const Tensor& sources, int64_t& slices) {
-  const Keys keys = keys_of(sources, std::numeric_limits<int64_t>::max());
+bool ops::check_sources(const Run& run, const Tensor& sources, int64_t& slices) {
+  const Keys keys = keys_of(sources, run.data[sources.slot], std::numeric_limits<int64_t>::max());
   const int64_t count = sources.extent(0);
   // Most often all of them fit 31 bits, of which even SSE2 finds the highest with vectors.
   int64_t any_bits = 0;
@@ -147,9 +184,9 @@ bool ops::check_sources(const Checks& check, const Tensor& sources, int64_t& sli
     if (!kernels::in_range(source, keys.size)) {
       const auto bits = static_cast<std::uint64_t>(source);
       const bool negative = source < 0 && !is_unsigned(sources.dtype);
-      return check.fail(StatusCode::index_out_of_range,
-                        "sources[%" PRId64 "] = %s%" PRIu64 " is out of range for any src", e, negative ? "-" : "",
-                        negative ? 0 - bits : bits);
+      return run.fail(StatusCode::index_out_of_range,
+                      "sources[%" PRId64 "] = %s%" PRIu64 " is out of range for any src", e, negative ? "-" : "",
+                      negative ? 0 - bits : bits);
     }
     slices = std::max(slices, source + 1);
   }
@@ -184,56 +221,38 @@ Plan::~Plan() {
   allocator.deallocate(allocator.context, state_, state_->block_bytes, kernels::cache_line);
 }
 
-Status plan_create(Plan& plan, const ConstTensorView& index, int64_t size, const Options& options) noexcept {
-  return run_create(plan, index, size, nullptr, options);
+Status tk::plan_create(Plan& plan, const ConstTensorView& index, int64_t size, const Options& options) noexcept {
+  return invoke("plan_create", options, [&](Call& call) { make_from_index(call, plan, index, size, Given::none()); });
 }
 
-Status plan_create(Plan& plan, const ConstTensorView& index, int64_t size, const ConstTensorView& sources_view,
-                   const Options& options) noexcept {
-  Tensor sources("sources", sources_view);
-  return run_create(plan, index, size, &sources, options);
+Status tk::plan_create(Plan& plan, const ConstTensorView& index, int64_t size, const ConstTensorView& sources,
+                       const Options& options) noexcept {
+  return invoke("plan_create", options, [&](Call& call) { make_from_index(call, plan, index, size, sources); });
 }
 
-Status detail::plan_reduce(const PlanState* plan, const TensorView& self_view, int64_t dim,
-                           const ConstTensorView& src_view, Reduce reduce, bool include_self,
-                           const Options& options) noexcept {
-  Status status;
-  const Checks check("plan_reduce", status);
-  Tensor self("self", self_view);
-  Tensor src("src", src_view);
-  int axis = 0;
-  PlanShape shape{};
-  if (!(shape.read(check, plan) && check.options(options) && check.tensor(self) && check.tensor(src) &&
-        check_reduce(check, shape, self, dim, src, reduce, axis) && plan->slices != 0 && check.no_overlap(self))) {
-    return status;
-  }
-  passes::Groups groups = plan->groups;
-  // A copy of all the slices could cost the size of `self`.
-  const bool picks = plan->has_sources && src.span.meets(self.span) && groups.updates < plan->slices;
-  const infer::Type updates{self.dtype, with_extent(self, axis, plan->has_sources ? groups.updates : plan->slices)};
-  if (!check.type({"the updates", updates}) || groups.updates == 0 || self.empty()) return status;
-
-  Call call(check, options, updates.shape, axis);
-  call.set_self(self);
-  if (!picks) {
-    call.set_input(op::values, src, plan->slices);
-  } else if (!pick_slices(check, src, axis, updates.shape.size() == 0 ? Dims{1} : updates.shape,
-                          std::exchange(groups.sources, {}), call)) {
-    return status;
-  }
-  call.set_reduction(self.dtype, reduce, include_self);
-  passes::Problem& problem = call.problem();
-  problem.groups = &groups;
-  problem.block.data[op::index] = const_cast<std::byte*>(plan->index.data);
-  problem.block.updates.stride[op::index] = plan->index.stride;
-  problem.block.index_type = plan->index.type;
-  call.run();
-  return status;
+tk_status tk_plan_create(tk_plan** plan, const DLTensor* index, int64_t size, const DLTensor* sources,
+                         const tk_options* options) {
+  return invoke_making("plan_create", plan, options,
+                       [&](Call& call, Plan& made) { make_from_index(call, made, index, size, sources); });
 }
 
-Status plan_reduce(const Plan& plan, const TensorView& self, int64_t dim, const ConstTensorView& src, Reduce reduce,
-                   bool include_self, const Options& options) noexcept {
-  return detail::plan_reduce(PlanAccess::state(plan), self, dim, src, reduce, include_self, options);
+void tk_plan_destroy(tk_plan* plan) {
+  Plan owner;
+  PlanAccess::state(owner) = reinterpret_cast<PlanState*>(plan);
+}
+
+Status tk::plan_reduce(const Plan& plan, const TensorView& self, int64_t dim, const ConstTensorView& src, Reduce reduce,
+                       bool include_self, const Options& options) noexcept {
+  return invoke("plan_reduce", options, [&](Call& call) {
+    reduce_by_plan(call, state_of(plan), self, dim, src, Form::reducing(reduce, include_self));
+  });
+}
+
+tk_status tk_plan_reduce(const tk_plan* plan, const DLTensor* self, int64_t dim, const DLTensor* src, int32_t reduce,
+                         bool include_self, const tk_options* options) {
+  return invoke("plan_reduce", options, [&](Call& call) {
+    reduce_by_plan(call, state_of(plan), self, dim, src, Form::reducing(Reduce{reduce}, include_self));
+  });
 }
 
 infer::Result infer::plan_reduce(const Type& index_type, int64_t size, const Type* sources_type, const Type& self,
@@ -251,5 +270,3 @@ infer::Result infer::plan_reduce(const Type& index_type, int64_t size, const Typ
   }
   return result;
 }
-
-}  // namespace tk

@@ -2,16 +2,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include <tk/plan.hpp>
 
-#include "ops/checks.hpp"
+#include "ops/call.hpp"
 #include "passes/groups.hpp"
 
-namespace tk::detail {
-
 /// Heads the one block of memory that a plan owns; the arrays of its groups follow.
-struct PlanState {
+struct tk::detail::PlanState {
   Allocator allocator;
   std::size_t block_bytes;
   std::int64_t size = 0;
@@ -24,25 +23,10 @@ struct PlanState {
 };
 
 /// Lets the C ABI hold a plan by its state.
-struct PlanAccess {
+struct tk::detail::PlanAccess {
   static PlanState*& state(Plan& plan) { return plan.state_; }
   static const PlanState* state(const Plan& plan) { return plan.state_; }
 };
-
-/// `plan_reduce`; `plan` may be null.
-Status plan_reduce(const PlanState* plan, const TensorView& self, std::int64_t dim, const ConstTensorView& src,
-                   Reduce reduce, bool include_self, const Options& options) noexcept;
-
-/// `plan_aggregate`; `plan`, `arg` and `weights` may be null.
-Status plan_aggregate(const PlanState* plan, const TensorView& out, const TensorView* arg, std::int64_t dim,
-                      const ConstTensorView& src, const ConstTensorView* weights, Reduce reduce,
-                      const Options& options) noexcept;
-
-/// `plan_dot`; `plan` may be null.
-Status plan_dot(const PlanState* plan, const TensorView& out, const ConstTensorView& by_destination,
-                const ConstTensorView& by_source, const Options& options) noexcept;
-
-}  // namespace tk::detail
 
 namespace tk::ops {
 
@@ -58,7 +42,7 @@ inline int64_t most_plan_bytes(int64_t bytes) { return plan_header_bytes + bytes
 inline std::byte* arrays_of(detail::PlanState& plan) { return reinterpret_cast<std::byte*>(&plan) + plan_header_bytes; }
 
 /// Gives one more than the highest source.
-bool check_sources(const Checks& check, const Tensor& sources, int64_t& slices);
+bool check_sources(const Run& run, const Tensor& sources, int64_t& slices);
 
 /// What a plan asks of the tensors that it is used with.
 struct PlanShape : infer::PlanType {
@@ -71,6 +55,30 @@ struct PlanShape : infer::PlanType {
   /// Whether `src` has one slice per update along `axis`, or with sources enough to hold them all.
   [[nodiscard]] bool is_fed_by(const Checks& check, const Argument& src, int axis) const;
 };
+
+/// Runs a program that makes a plan, which cannot be prepared.
+template <class Program>
+void launch_making(Call& call, const Program& program) {
+  if (call.options().prepare == nullptr) return call.launch(program);
+  call.fail(StatusCode::invalid_argument, "a call that makes a plan cannot be prepared");
+}
+
+/// The C form of an operator that makes a plan: calls make(call, plan), and hands the plan over if that succeeds.
+template <class Make>
+tk_status invoke_making(const char* op, tk_plan** plan, const tk_options* options, Make make) {
+  Plan made;
+  const tk_status status = invoke(op, options, [&](Call& call) {
+    if (plan != nullptr) return make(call, made);
+    call.fail(StatusCode::invalid_argument, "plan is null");
+  });
+  if (status == TK_OK) *plan = reinterpret_cast<tk_plan*>(std::exchange(detail::PlanAccess::state(made), nullptr));
+  return status;
+}
+
+inline const detail::PlanState* state_of(const Plan& plan) { return detail::PlanAccess::state(plan); }
+inline const detail::PlanState* state_of(const tk_plan* plan) {
+  return reinterpret_cast<const detail::PlanState*>(plan);
+}
 
 inline bool is_floating_point(DType dtype) { return dtype >= DType::float16 && dtype <= DType::float64; }
 

@@ -4,14 +4,11 @@
 #include <tk/infer.hpp>
 
 #include "dispatch/dispatch.hpp"
-#include "ops/layout.hpp"
 #include "ops/operands.hpp"
 #include "ops/plan.hpp"
-#include "ops/value.hpp"
 #include "passes/copy.hpp"
 
-namespace tk {
-
+using namespace tk;
 using namespace ops;
 
 namespace {
@@ -41,71 +38,73 @@ bool check_dot(const Checks& check, const PlanShape& plan, const Argument& by_de
 }
 
 /// The products are independent, and a row is never cut, so there is nothing to plan but the number of tasks.
-void multiply(const passes::Groups& groups, const Tensor& out, const Layout& by_destination, const Layout& by_source,
-              runtime::Threads& threads) {
-  const Tensor& source = by_source.tensor;
+void multiply(const passes::Groups& groups, const Tensor& out, const Tensor& by_destination, const Tensor& source,
+              Run& run) {
+  runtime::Threads& threads = run.context.threads;
   const int last = source.rank() - 1;
   passes::Problem problem;
   problem.kernel = &dispatch::dot_kernel(out.dtype);
-  passes::Block& block = problem.block;
-  block.data[op::target] = by_destination.data;
-  block.data[op::values] = by_source.data;
-  block.data[op::weights] = address_of(out);
-  block.destinations = {by_destination.tensor.extent(0), {by_destination.strides[0]}};
-  block.updates = {groups.updates, {0, 0, by_source.strides[0], 0, 0, out.stride(0)}};
-  block.columns = {source.extent(last), {by_destination.strides[last], 0, by_source.strides[last]}};
+  passes::Nest& nest = problem.nest;
+  nest.destinations = {by_destination.extent(0), {by_destination.strides[0]}};
+  nest.updates = {groups.updates, {0, 0, source.strides[0], 0, 0, out.strides[0]}};
+  nest.columns = {source.extent(last), {by_destination.strides[last], 0, source.strides[last]}};
   for (int axis = 1; axis < last; ++axis) {
     problem.outer.push_back(
-        {source.extent(axis), {by_destination.strides[axis], 0, by_source.strides[axis], 0, 0, out.stride(axis)}});
+        {source.extent(axis), {by_destination.strides[axis], 0, source.strides[axis], 0, 0, out.strides[axis]}});
   }
   problem.outer.simplify();
-  block.planes = problem.outer.take(problem.outer.begin());
+  nest.planes = problem.outer.take(problem.outer.begin());
 
   const bool is_far = source.elements * source.element_bytes > threads.machine().core_cache;
   const int64_t traffic = runtime::product(problem.planes(), groups.updates, problem.row_bytes() + kernels::cache_line);
   const runtime::DefaultFloatMode mode;
   threads.set_host_mode(mode.previous());
-  passes::reduce_groups(problem, groups, {block.planes.extent, block.columns.extent},
-                        {.prefetch_values = is_far && groups.sources.data != nullptr}, threads.tasks_for(traffic),
-                        threads);
+  const kernels::Hints hints{.prefetch_values = is_far && groups.sources.data != nullptr};
+  passes::share_groups(passes::Tiling(problem, {nest.planes.extent, nest.columns.extent}, run.data), groups,
+                       threads.tasks_for(traffic), threads, [&](const passes::Block& tile, runtime::Range part) {
+                         passes::reduce_groups(problem, tile, groups, part, hints);
+                       });
+}
+
+void run_dot(Run& run, const detail::PlanState& plan) {
+  const Tensor& out = run.tensor(op::weights);
+  Tensor by_destination = run.tensor(op::target);
+  Tensor by_source = run.tensor(op::values);
+  if (out.empty() || !(run.keep_apart(by_destination) && run.keep_apart(by_source)) || run.is_query()) return;
+  if (plan.groups.updates != plan.updates || by_source.empty()) {
+    const Value zero{};
+    passes::Axes axes = axes_of(out);
+    passes::copy(run.data[op::weights], zero.bytes, out.element_bytes, axes, run.context.threads);
+  }
+  if (!by_source.empty()) multiply(plan.groups, out, by_destination, by_source, run);
+}
+
+void dot(Call& call, const detail::PlanState* plan, Given out_given, Given by_destination_given,
+         Given by_source_given) {
+  Tensor out;
+  Tensor by_destination;
+  Tensor by_source;
+  PlanShape plan_shape{};
+  Dims shape;
+  if (plan_shape.read(call, plan) && call.output(out, "out", op::weights, out_given) &&
+      call.input(by_destination, "by_destination", op::target, by_destination_given) &&
+      call.input(by_source, "by_source", op::values, by_source_given) &&
+      check_dot(call, plan_shape, by_destination, by_source, shape) && call.same_dtype(out, by_destination) &&
+      call.has_shape(out, shape) && call.no_overlap(out)) {
+    call.launch([plan](Run& run) { run_dot(run, *plan); });
+  }
 }
 
 }  // namespace
 
-Status detail::plan_dot(const PlanState* plan, const TensorView& out_view, const ConstTensorView& by_destination_view,
-                        const ConstTensorView& by_source_view, const Options& options) noexcept {
-  Status status;
-  const Checks check("plan_dot", status);
-  Tensor out("out", out_view);
-  Tensor by_destination("by_destination", by_destination_view);
-  Tensor by_source("by_source", by_source_view);
-  PlanShape plan_shape{};
-  Dims shape;
-  if (!(plan_shape.read(check, plan) && check.options(options) && check.tensor(out) && check.tensor(by_destination) &&
-        check.tensor(by_source) && check_dot(check, plan_shape, by_destination, by_source, shape) &&
-        check.same_dtype(out, by_destination) && check.has_shape(out, shape) && check.no_overlap(out) &&
-        !out.empty())) {
-    return status;
-  }
-  runtime::Context context(options);
-  Layout destinations(by_destination);
-  Layout sources(by_source);
-  if (!(destinations.keep_apart(out, context) && sources.keep_apart(out, context))) {
-    fail_for_memory(check, context.scratch.refused_bytes());
-  } else if (!context.scratch.is_query()) {
-    if (plan->groups.updates != plan->updates || by_source.empty()) {
-      const Value zero{};
-      passes::Axes axes = axes_of(out);
-      passes::copy(address_of(out), zero.bytes, out.element_bytes, axes, context.threads);
-    }
-    if (!by_source.empty()) multiply(plan->groups, out, destinations, sources, context.threads);
-  }
-  return status;
+Status tk::plan_dot(const Plan& plan, const TensorView& out, const ConstTensorView& by_destination,
+                    const ConstTensorView& by_source, const Options& options) noexcept {
+  return invoke("plan_dot", options, [&](Call& call) { dot(call, state_of(plan), out, by_destination, by_source); });
 }
 
-Status plan_dot(const Plan& plan, const TensorView& out, const ConstTensorView& by_destination,
-                const ConstTensorView& by_source, const Options& options) noexcept {
-  return detail::plan_dot(detail::PlanAccess::state(plan), out, by_destination, by_source, options);
+tk_status tk_plan_dot(const tk_plan* plan, const DLTensor* out, const DLTensor* by_destination,
+                      const DLTensor* by_source, const tk_options* options) {
+  return invoke("plan_dot", options, [&](Call& call) { dot(call, state_of(plan), out, by_destination, by_source); });
 }
 
 infer::Result infer::plan_dot(const PlanType& plan, const Type& by_destination_type,
@@ -122,5 +121,3 @@ infer::Result infer::plan_dot(const PlanType& plan, const Type& by_destination_t
   }
   return result;
 }
-
-}  // namespace tk

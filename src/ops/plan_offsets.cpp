@@ -8,8 +8,7 @@
 #include "ops/operands.hpp"
 #include "ops/plan.hpp"
 
-namespace tk {
-
+using namespace tk;
 using namespace ops;
 using detail::PlanState;
 using runtime::product;
@@ -23,9 +22,9 @@ bool check_types(const Checks& check, const Argument& offsets, const Argument* s
          (sources == nullptr || (check.index_dtype(*sources) && check.vector(*sources)));
 }
 
-bool check_offsets(const Checks& check, const Tensor& offsets, const Tensor* sources) {
+bool check_offsets(const Run& run, const Tensor& offsets, const Tensor* sources) {
   constexpr StatusCode code = StatusCode::invalid_argument;
-  const Keys keys = keys_of(offsets);
+  const Keys keys = keys_of(offsets, run.data[op::index]);
   const int64_t size = offsets.extent(0) - 1;
   int64_t previous = 0;
   const int64_t i = key_at(keys, 0) != 0 ? 0 : kernels::with_any_index(keys.type, [&]<class Index>(Index) {
@@ -36,15 +35,14 @@ bool check_offsets(const Checks& check, const Tensor& offsets, const Tensor* sou
   });
   if (i > size) {
     return sources == nullptr || sources->extent(0) == previous ||
-           check.fail(code, "offsets[%" PRId64 "] = %" PRId64 " is not the length of sources, %" PRId64, size, previous,
-                      sources->extent(0));
+           run.fail(code, "offsets[%" PRId64 "] = %" PRId64 " is not the length of sources, %" PRId64, size, previous,
+                    sources->extent(0));
   }
   const int64_t offset = key_at(keys, i);
   if (offset < 0 && is_unsigned(offsets.dtype))
-    return check.fail(code, "offsets[%" PRId64 "] = %" PRIu64 " is beyond int64", i,
-                      static_cast<std::uint64_t>(offset));
-  if (i == 0) return check.fail(code, "offsets[0] = %" PRId64 " is not 0", offset);
-  return check.fail(code, "offsets[%" PRId64 "] = %" PRId64 " is below the %" PRId64 " before it", i, offset, previous);
+    return run.fail(code, "offsets[%" PRId64 "] = %" PRIu64 " is beyond int64", i, static_cast<std::uint64_t>(offset));
+  if (i == 0) return run.fail(code, "offsets[0] = %" PRId64 " is not 0", offset);
+  return run.fail(code, "offsets[%" PRId64 "] = %" PRId64 " is below the %" PRId64 " before it", i, offset, previous);
 }
 
 /// Copies integers that fit a Word, and gives the copy.
@@ -55,51 +53,58 @@ Keys copy_keys(const Keys from, int64_t count, Word* to) {
           sizeof(Word) == 4 ? kernels::IndexType::int32 : kernels::IndexType::int64};
 }
 
-void create(const Checks& check, Plan& plan, const Tensor& offsets, const Tensor* sources, const Options& options) {
+void create(Run& run, Plan& plan, const Tensor& offsets, const Tensor* sources, const Options& options) {
   const int64_t size = offsets.extent(0) - 1;
   const int64_t words = product(size) + (sources != nullptr ? product(sources->extent(0)) : 0);
   if (options.scratch_query != nullptr)
-    return runtime::Scratch(options).foresee(most_plan_bytes(product(words, sizeof(int64_t))));
-  if (!check_offsets(check, offsets, sources)) return;
-  const int64_t updates = key_at(keys_of(offsets), size);
+    return run.context.scratch.foresee(most_plan_bytes(product(words, sizeof(int64_t))));
+  if (!check_offsets(run, offsets, sources)) return;
+  const int64_t updates = key_at(keys_of(offsets, run.data[op::index]), size);
   int64_t slices = updates;
-  if (sources != nullptr && !check_sources(check, *sources, slices)) return;
+  if (sources != nullptr && !check_sources(run, *sources, slices)) return;
 
   const auto keep_as = [&]<class Word>(Word) {
-    PlanState* const state = allocate_plan(check, plan, options, product(words, sizeof(Word)));
+    PlanState* const state = allocate_plan(run, plan, options, product(words, sizeof(Word)));
     if (state == nullptr) return;
     auto* const ends = reinterpret_cast<Word*>(arrays_of(*state));
     const passes::Groups groups{
         .updates = updates,
-        .ends = copy_keys(passes::from(keys_of(offsets), 1), size, ends),
+        .ends = copy_keys(passes::from(keys_of(offsets, run.data[op::index]), 1), size, ends),
         .count = size,
-        .sources = sources != nullptr ? copy_keys(keys_of(*sources), updates, ends + size) : Keys{}};
+        .sources =
+            sources != nullptr ? copy_keys(keys_of(*sources, run.data[op::values]), updates, ends + size) : Keys{}};
     *state = {state->allocator, state->block_bytes, size, updates, groups, {}, slices, sources != nullptr};
   };
   std::max(updates, slices) > std::numeric_limits<std::int32_t>::max() ? keep_as(int64_t{}) : keep_as(std::int32_t{});
 }
 
-Status run(Plan& plan, const ConstTensorView& offsets_view, Tensor* sources, const Options& options) {
-  Status status;
-  const Checks check("plan_from_offsets", status);
-  Tensor offsets("offsets", offsets_view);
-  if (check.options(options) && check.tensor(offsets) && (sources == nullptr || check.tensor(*sources)) &&
-      check_types(check, offsets, sources)) {
-    create(check, plan, offsets, sources, options);
+void make_from_offsets(Call& call, Plan& plan, Given offsets_given, Given sources_given) {
+  Tensor offsets;
+  Tensor given_sources;
+  Tensor* const sources = sources_given.is_none() ? nullptr : &given_sources;
+  if (call.input(offsets, "offsets", op::index, offsets_given) &&
+      (sources == nullptr || call.input(*sources, "sources", op::values, sources_given)) &&
+      check_types(call, offsets, sources)) {
+    launch_making(call, [&](Run& run) { create(run, plan, offsets, sources, call.options()); });
   }
-  return status;
 }
 
 }  // namespace
 
-Status plan_from_offsets(Plan& plan, const ConstTensorView& offsets, const Options& options) noexcept {
-  return run(plan, offsets, nullptr, options);
+Status tk::plan_from_offsets(Plan& plan, const ConstTensorView& offsets, const Options& options) noexcept {
+  return invoke("plan_from_offsets", options,
+                [&](Call& call) { make_from_offsets(call, plan, offsets, Given::none()); });
 }
 
-Status plan_from_offsets(Plan& plan, const ConstTensorView& offsets, const ConstTensorView& sources_view,
-                         const Options& options) noexcept {
-  Tensor sources("sources", sources_view);
-  return run(plan, offsets, &sources, options);
+Status tk::plan_from_offsets(Plan& plan, const ConstTensorView& offsets, const ConstTensorView& sources,
+                             const Options& options) noexcept {
+  return invoke("plan_from_offsets", options, [&](Call& call) { make_from_offsets(call, plan, offsets, sources); });
+}
+
+tk_status tk_plan_from_offsets(tk_plan** plan, const DLTensor* offsets, const DLTensor* sources,
+                               const tk_options* options) {
+  return invoke_making("plan_from_offsets", plan, options,
+                       [&](Call& call, Plan& made) { make_from_offsets(call, made, offsets, sources); });
 }
 
 Status infer::plan_from_offsets(PlanType& plan, const Type& offsets_type, const Type* sources_type) noexcept {
@@ -114,5 +119,3 @@ Status infer::plan_from_offsets(PlanType& plan, const Type& offsets_type, const 
   }
   return status;
 }
-
-}  // namespace tk

@@ -1,13 +1,14 @@
 // scatter_nd is index_put whose index tensors are the slices along the last axis of `indices`.
+#include <algorithm>
 #include <cinttypes>
 
 #include <tk/infer.hpp>
 #include <tk/scatter_nd.hpp>
 
-#include "ops/tuple_call.hpp"
+#include "ops/form.hpp"
+#include "ops/tupled.hpp"
 
-namespace tk {
-
+using namespace tk;
 using namespace ops;
 
 namespace {
@@ -25,74 +26,80 @@ bool check_depth(const Checks& check, const Argument& self, const Argument& indi
   return check.has_shape(updates, shape);
 }
 
-template <class Source>
-bool check_tuples(const Checks& check, const Form<Source>& form, const Argument& self, const Argument& indices) {
-  Value unused;
-  if (!(check.index_dtype(indices) && form.suits(check, self, unused))) return false;
+bool check_tuples(const Checks& check, const Argument& self, const Argument& indices, const Argument& updates) {
+  if (!check.index_dtype(indices)) return false;
   const int64_t depth = indices.extent(indices.rank() - 1);
-  if (depth != unknown_extent) return check_depth(check, self, indices, *form.src, depth);
+  if (depth != unknown_extent) return check_depth(check, self, indices, updates, depth);
   Status ignored;
   for (int64_t possible = 0; possible < self.rank(); ++possible) {
-    if (check_depth(Checks(form.op, ignored), self, indices, *form.src, possible)) return true;
+    if (check_depth(Checks(check.op(), ignored), self, indices, updates, possible)) return true;
   }
-  return check_depth(check, self, indices, *form.src, self.rank());
+  return check_depth(check, self, indices, updates, self.rank());
 }
 
-void put(const Checks& check, const Form<Tensor>& form, const Tensor& self, const Tensor& indices, bool include_self,
-         const Options& options) {
+void put(Call& call, const Form& form, Given self_given, Given indices_given, Given updates_given) {
+  Tensor self;
+  Tensor indices;
+  Tensor updates;
+  if (!(call.output(self, "self", op::target, self_given) && call.input(indices, "indices", list_slot, indices_given) &&
+        call.input(updates, "updates", op::values, updates_given))) {
+    return;
+  }
+  const kernels::Kernel* const kernel = form.kernel(call, self, updates);
+  if (kernel == nullptr || !check_tuples(call, self, indices, updates)) return;
   Dims shape;
-  for (int axis = 0; axis < indices.rank() - 1; ++axis) {
-    if (indices.extent(axis) == 0) return;
-    shape.push_back(indices.extent(axis));
-  }
-  if (!check.no_overlap(self)) return;
-  TupleCall call(check, options, self, 0, shape);
-  for (int64_t column = 0; column < indices.extent(shape.size()); ++column) call.add_coordinate(indices, column);
-  call.put(form, include_self);
+  for (int axis = 0; axis < indices.rank() - 1; ++axis) shape.push_back(indices.shape[axis]);
+  const bool no_tuples = std::find(shape.begin(), shape.end(), 0) != shape.end();
+  if (!no_tuples && !call.no_overlap(self)) return;
+  const Options& options = call.options();
+  const auto depth = static_cast<int>(indices.extent(shape.size()));
+  call.launch(Tupled({kernel, form.rule(options), options.index_policy, 0, depth, shape, /*in_columns=*/true}, self,
+                     updates, indices, options.tuning));
 }
 
-Status run(const Form<Tensor>& form, const TensorView& self_view, const ConstTensorView& indices_view,
-           const Options& options, bool include_self = false) {
-  Status status;
-  const Checks check(form.op, status);
-  Tensor self("self", self_view);
-  Tensor indices("indices", indices_view);
-  if (form.well_formed(check, options, self, indices) && check_tuples(check, form, self, indices)) {
-    put(check, form, self, indices, include_self, options);
-  }
-  return status;
-}
-
-infer::Result infer_result(const Form<const Argument>& form, const infer::Type& self_type,
-                           const infer::Type& indices_type) {
+infer::Result infer_put(const char* op, const Form& form, const infer::Type& self_type, const infer::Type& indices_type,
+                        const infer::Type& updates_type) {
+  infer::Result result;
+  const Checks check(op, result.status);
   const Argument self("self", self_type);
   const Argument indices("indices", indices_type);
-  return form.result_of(self, indices, [&](const Checks& check) { return check_tuples(check, form, self, indices); });
+  const Argument updates("updates", updates_type);
+  if (check.type(self) && check.type(indices) && check.type(updates) && form.kernel(check, self, updates) != nullptr &&
+      check_tuples(check, self, indices, updates)) {
+    describe_result(result, check, self.dtype, self.shape);
+  }
+  return result;
 }
 
 }  // namespace
 
-Status scatter_nd(const TensorView& self, const ConstTensorView& indices, const ConstTensorView& updates_view,
-                  const Options& options) noexcept {
-  Tensor updates("updates", updates_view);
-  return run({.op = "scatter_nd", .src = &updates}, self, indices, options);
+Status tk::scatter_nd(const TensorView& self, const ConstTensorView& indices, const ConstTensorView& updates,
+                      const Options& options) noexcept {
+  return invoke("scatter_nd", options, [&](Call& call) { put(call, Form::moving(), self, indices, updates); });
 }
 
-Status scatter_nd_reduce(const TensorView& self, const ConstTensorView& indices, const ConstTensorView& updates_view,
-                         Reduce reduce, bool include_self, const Options& options) noexcept {
-  Tensor updates("updates", updates_view);
-  return run({.op = "scatter_nd_reduce", .src = &updates, .reduce = reduce}, self, indices, options, include_self);
+tk_status tk_scatter_nd(const DLTensor* self, const DLTensor* indices, const DLTensor* updates,
+                        const tk_options* options) {
+  return invoke("scatter_nd", options, [&](Call& call) { put(call, Form::moving(), self, indices, updates); });
 }
 
-infer::Result infer::scatter_nd(const Type& self, const Type& indices, const Type& updates_type) noexcept {
-  const Argument updates("updates", updates_type);
-  return infer_result({.op = "scatter_nd", .src = &updates}, self, indices);
+Status tk::scatter_nd_reduce(const TensorView& self, const ConstTensorView& indices, const ConstTensorView& updates,
+                             Reduce reduce, bool include_self, const Options& options) noexcept {
+  return invoke("scatter_nd_reduce", options,
+                [&](Call& call) { put(call, Form::reducing(reduce, include_self), self, indices, updates); });
 }
 
-infer::Result infer::scatter_nd_reduce(const Type& self, const Type& indices, const Type& updates_type,
+tk_status tk_scatter_nd_reduce(const DLTensor* self, const DLTensor* indices, const DLTensor* updates, int32_t reduce,
+                               bool include_self, const tk_options* options) {
+  return invoke("scatter_nd_reduce", options,
+                [&](Call& call) { put(call, Form::reducing(Reduce{reduce}, include_self), self, indices, updates); });
+}
+
+infer::Result infer::scatter_nd(const Type& self, const Type& indices, const Type& updates) noexcept {
+  return infer_put("scatter_nd", Form::moving(), self, indices, updates);
+}
+
+infer::Result infer::scatter_nd_reduce(const Type& self, const Type& indices, const Type& updates,
                                        Reduce reduce) noexcept {
-  const Argument updates("updates", updates_type);
-  return infer_result({.op = "scatter_nd_reduce", .src = &updates, .reduce = reduce}, self, indices);
+  return infer_put("scatter_nd_reduce", Form::reducing(reduce), self, indices, updates);
 }
-
-}  // namespace tk

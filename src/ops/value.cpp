@@ -141,19 +141,37 @@ template <class From>
   });
 }
 
+[[gnu::noinline]] bool convert_other(const Checks& check, const void* element, DType from, DType to, Value& converted) {
+  const runtime::DefaultFloatMode mode;
+  return with_type(from, [&]<class T>(T) { return convert_exact(check, read_exactly<T>(element), to, converted); });
+}
+
+template <class Bits>
+void repeat(const void* element, Value& value) {
+  Bits bits;
+  std::memcpy(&bits, element, sizeof(bits));
+  for (std::size_t offset = 0; offset < sizeof(value); offset += sizeof(bits))
+    std::memcpy(value.bytes + offset, &bits, sizeof(bits));
+}
+
 }  // namespace
 
-bool convert_other(const Checks& check, const Scalar& value, DType dtype, Value& converted) {
-  if (size_of(value.dtype()) == 0) {
-    return check.fail(StatusCode::unsupported, "value has the unknown dtype %d", static_cast<int>(value.dtype()));
-  }
-  if (detail::is_float8(value.dtype()) || detail::is_float8(dtype)) {
-    return check.fail(StatusCode::unsupported, "value is %s, which tk does not convert to %s", name_of(value.dtype()),
-                      name_of(dtype));
-  }
-  const runtime::DefaultFloatMode mode;
-  return with_type(value.dtype(),
-                   [&]<class T>(T) { return convert_exact(check, read_exactly<T>(value.data()), dtype, converted); });
+bool convert(const Checks& check, const void* element, DType from, DType to, Value& converted) {
+  if (from != to && !convert_other(check, std::exchange(element, converted.bytes), from, to, converted)) return false;
+  switch (size_of(to)) {  // clang-format off
+    case 1:  repeat<std::uint8_t>(element, converted); break;
+    case 2:  repeat<std::uint16_t>(element, converted); break;
+    case 4:  repeat<std::uint32_t>(element, converted); break;
+    case 8:  repeat<std::uint64_t>(element, converted); break;
+    default: repeat<Value>(element, converted);
+  }  // clang-format on
+  return true;
+}
+
+bool check_value(const Checks& check, const Scalar& value, DType dtype) {
+  Value unused;
+  return check.type({"value", {value.dtype(), {}}}) && is_convertible(check, value.dtype(), dtype) &&
+         convert(check, value.data(), value.dtype(), dtype, unused);
 }
 
 }  // namespace tk::ops

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstring>
+#include <cstddef>
 
 #include <tk/scalar.hpp>
 
@@ -8,18 +8,22 @@
 
 namespace tk::ops {
 
-/// The bits of one element.
+/// The bits of one element, over and over.
 struct Value {
   alignas(16) std::byte bytes[16];
 };
 
-[[nodiscard]] bool convert_other(const Checks& check, const Scalar& value, DType dtype, Value& converted);
-
-/// Gives `value` as an element of `dtype`, or fails if it does not fit. A value of that dtype keeps its bits.
-[[nodiscard]] inline bool convert(const Checks& check, const Scalar& value, DType dtype, Value& converted) {
-  if (value.dtype() != dtype) return convert_other(check, value, dtype, converted);
-  std::memcpy(converted.bytes, value.data(), sizeof(converted.bytes));
-  return true;
+/// Fails for a pair of dtypes that no value could be converted between.
+[[nodiscard]] inline bool is_convertible(const Checks& check, DType from, DType to) {
+  return from == to || !(detail::is_float8(from) || detail::is_float8(to)) ||
+         check.fail(StatusCode::unsupported, "value is %s, which tk does not convert to %s", name_of(from),
+                    name_of(to));
 }
+
+/// Gives one element as another dtype, or fails if it does not fit. A value of that dtype keeps its bits.
+[[nodiscard]] bool convert(const Checks& check, const void* element, DType from, DType to, Value& converted);
+
+/// For inference: whether a call could take the value.
+[[nodiscard]] bool check_value(const Checks& check, const Scalar& value, DType dtype);
 
 }  // namespace tk::ops

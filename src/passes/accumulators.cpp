@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "dispatch/dispatch.hpp"
-#include "passes/updates.hpp"
 
 namespace tk::passes {
 namespace {
@@ -27,27 +26,22 @@ bool absorb(Axis& inner, Axis& outer) {
 
 }  // namespace
 
-Accumulators::Accumulators(const Problem& problem, TileShape shape, bool aside, bool counted)
+Accumulators::Accumulators(const Problem& problem, TileShape shape, bool in_scratch, bool counted)
     : problem_(problem),
       columns_(shape.columns),
-      columns_are_inner_(!problem.has_rows() || std::abs(problem.block.columns.stride[op::target]) <=
-                                                    std::abs(problem.block.destinations.stride[op::target])) {
+      counted_columns_(problem.has_rows() && !problem.kernel->has_arg ? 1 : shape.columns),
+      columns_are_inner_(!problem.has_rows() || std::abs(problem.nest.columns.stride[op::target]) <=
+                                                    std::abs(problem.nest.destinations.stride[op::target])) {
   const auto bytes = [&](int64_t columns, int64_t each) {
     return round_up(product(shape.planes, problem.size(), columns, each), cache_line);
   };
-  if (aside) accumulator_bytes_ = bytes(shape.columns, problem.kernel->accumulator_bytes);
-  if (counted) count_bytes_ = bytes(shape.columns / columns_per_count(), count_size(*problem.kernel));
-}
-
-Accumulators Accumulators::arranged(const kernels::Hints& hints) const {
-  Accumulators result = *this;
-  if (hints.pair_counts && aside() && counted() && columns_are_inner_ && !problem_.kernel->has_arg)
-    result.pair_bytes_ = columns_per_count() * problem_.kernel->accumulator_bytes + int64_t{sizeof(kernels::Count)};
-  return result;
+  if (in_scratch) accumulator_bytes_ = bytes(shape.columns, problem.kernel->accumulator_bytes);
+  if (counted) count_bytes_ = bytes(counted_columns_, count_size(*problem.kernel));
 }
 
 bool Accumulators::needs_counts(const Problem& problem) {
-  return !problem.kernel->round_trips || !(problem.rule.include_self || problem.kernel->overwrites);
+  const kernels::Kernel& kernel = *problem.kernel;
+  return kernel.finishes || kernel.has_arg || !(problem.rule.include_self || kernel.overwrites);
 }
 
 Accumulators Accumulators::least_for(const Problem& problem, TileShape shape) {
@@ -56,49 +50,57 @@ Accumulators Accumulators::least_for(const Problem& problem, TileShape shape) {
   const int64_t row_bytes = problem.has_rows() ? problem.row_bytes() : 0;
   const bool resets_are_slow =
       row_bytes < cache_line / 2 || (row_bytes <= 4 * cache_line && problem.count() >= problem.size());
-  const bool aside = problem.kernel->widens || (!problem.rule.include_self && resets_are_slow);
+  const bool in_scratch = problem.kernel->widens || (!problem.rule.include_self && resets_are_slow);
   const bool needed = !problem.updates_suffice();
-  return {problem, shape, needed && aside, needed && needs_counts(problem)};
+  return {problem, shape, needed && in_scratch, needed && needs_counts(problem)};
+}
+
+inline void Accumulators::lay_out(Nest& nest, op::Operand operand, int64_t each, int64_t columns) const {
+  nest.columns.stride[operand] = columns == 1 ? 0 : each * (columns_are_inner_ ? 1 : problem_.size());
+  nest.destinations.stride[operand] = each * (columns_are_inner_ ? columns : 1);
+  nest.planes.stride[operand] = each * columns * problem_.size();
+}
+
+inline void Accumulators::lay_out(Nest& nest) const {
+  const kernels::Kernel& kernel = *problem_.kernel;
+  if (in_scratch()) lay_out(nest, op::target, kernel.accumulator_bytes, columns_);
+  if (counted()) lay_out(nest, kernel.has_arg ? op::arg : op::counts, count_size(kernel), counted_columns_);
+}
+
+Nest Accumulators::nest() const {
+  Nest nest = problem_.nest;
+  nest.columns.extent = columns_;
+  // A layout that no memory could hold is never run, and its strides would overflow.
+  if (bytes() < most_bytes) lay_out(nest);
+  return nest;
 }
 
 Block Accumulators::over(const Block& tile, std::byte* memory) const {
   Block block = tile;
-  const auto lay_out = [&](op::Operand operand, std::byte* data, int64_t each, int64_t columns) {
-    block.data[operand] = data;
-    block.columns.stride[operand] = columns == 1 ? 0 : each * (columns_are_inner_ ? 1 : problem_.size());
-    block.destinations.stride[operand] = each * (columns_are_inner_ ? columns : 1);
-    block.planes.stride[operand] = each * columns * problem_.size();
-  };
-  const kernels::Kernel& kernel = *problem_.kernel;
-  const int64_t counts_per_row = columns_ / columns_per_count();
-  if (paired()) {
-    lay_out(op::target, memory, pair_bytes_, counts_per_row);
-    lay_out(op::counts, memory + (pair_bytes_ - count_size(kernel)), pair_bytes_, counts_per_row);
-    if (columns_per_count() > 1) block.columns.stride[op::target] = kernel.accumulator_bytes;
-    return block;
-  }
-  if (aside()) lay_out(op::target, memory, kernel.accumulator_bytes, columns_);
-  if (counted())
-    lay_out(kernel.has_arg ? op::arg : op::counts, memory + accumulator_bytes_, count_size(kernel), counts_per_row);
+  lay_out(block);
+  if (in_scratch()) block.data[op::target] = memory;
+  if (counted()) block.data[problem_.kernel->has_arg ? op::arg : op::counts] = memory + accumulator_bytes_;
   return block;
 }
 
-Block Accumulators::dense(const Block& tile, std::byte* memory, Range keys,
-                          std::initializer_list<op::Operand> unused) const {
-  Block block = over(tile, memory);
-  const auto take = [&](op::Operand to, const Block& other, op::Operand from) {
-    block.data[to] = other.data[from];
-    for (const auto axis : {&Block::planes, &Block::destinations, &Block::columns})
-      (block.*axis).stride[to] = (other.*axis).stride[from];
-  };
-  take(op::values, tile, op::target);
-  if (problem_.kernel->has_arg) {
-    take(op::counts, block, op::arg);
-    take(op::arg, tile, op::arg);
+Block Accumulators::dense(const Block& tile, std::byte* memory, Range keys, bool with_counts) const {
+  const kernels::Kernel& kernel = *problem_.kernel;
+  Block block = tile;
+  for (Axis* const axis : {&block.planes, &block.destinations, &block.columns}) {
+    axis->stride[op::values] = axis->stride[op::target];
+    axis->stride[op::index] = 0;
   }
-  for (const op::Operand operand : unused)
-    block.planes.stride[operand] = block.destinations.stride[operand] = block.columns.stride[operand] = 0;
-  narrow(block, &Block::destinations, keys);
+  block.data[op::values] = tile.data[op::target];
+  if (in_scratch()) {
+    lay_out(block, op::target, kernel.accumulator_bytes, columns_);
+    block.data[op::target] = memory;
+  }
+  if (with_counts) {
+    counted() ? lay_out(block, op::counts, count_size(kernel), counted_columns_)
+              : lay_out(block, op::counts, kernel.accumulator_bytes, columns_);
+    block.data[op::counts] = memory + accumulator_bytes_;
+  }
+  if (keys.size() != problem_.size()) narrow(block, &Nest::destinations, keys);
   if (!columns_are_inner_) std::swap(block.columns, block.destinations);
   absorb(block.columns, block.destinations);
   if (absorb(block.destinations, block.planes)) absorb(block.columns, block.destinations);
@@ -106,50 +108,51 @@ Block Accumulators::dense(const Block& tile, std::byte* memory, Range keys,
 }
 
 template <class Visit>
-void Accumulators::for_each_piece(const Block& block, op::Operand operand, Range keys, Visit visit) const {
-  const int64_t per_key = block.destinations.stride[operand];
-  const int64_t line_bytes = problem_.size() * per_key;
-  const int64_t all_bytes = block.planes.extent * block.planes.stride[operand];
+void Accumulators::for_each_piece(const Block& tile, int64_t each, int64_t columns, Range keys, Visit visit) const {
+  const int64_t all_bytes = tile.planes.extent * problem_.size() * columns * each;
   if (keys.size() == problem_.size()) return visit(0, all_bytes);
-  for (int64_t line = 0; line < all_bytes; line += line_bytes)
+  const int64_t per_key = each * (columns_are_inner_ ? columns : 1);
+  for (int64_t line = 0; line < all_bytes; line += problem_.size() * per_key)
     visit(line + keys.begin * per_key, keys.size() * per_key);
 }
 
 void Accumulators::begin(const Block& tile, std::byte* memory, Range keys, bool from_self) const {
   assert(!problem_.has_gaps && (!counted() || problem_.count() <= most_counted_updates));
   const kernels::Kernel& kernel = *problem_.kernel;
-  if (counted()) {
-    const Block block = over(tile, memory);
-    // Pairs are cleared whole, and their accumulators are started below.
-    const op::Operand cleared = paired() ? op::target : kernel.has_arg ? op::arg : op::counts;
-    for_each_piece(block, cleared, keys, [&](int64_t offset, int64_t bytes) {
-      std::memset(block.data[cleared] + offset, kernel.has_arg ? -1 : 0, static_cast<std::size_t>(bytes));
-    });
-  }
+  std::byte* const second = memory + accumulator_bytes_;
   // What the first update replaces needs no start.
   const bool replaced = counted() && (kernel.overwrites || kernel.has_arg);
-  if (aside() && !replaced) kernel.begin(dense(tile, memory, keys, {op::index, op::counts}), from_self);
+  if (in_scratch() && !replaced) kernel.begin(dense(tile, memory, keys, /*with_counts=*/false), from_self);
+  if (counted()) {
+    for_each_piece(tile, count_size(kernel), counted_columns_, keys, [&](int64_t offset, int64_t bytes) {
+      std::memset(second + offset, kernel.has_arg ? -1 : 0, static_cast<std::size_t>(bytes));
+    });
+  } else if (from_self) {
+    // The starting bits come from the accumulators, since another thread may have changed `self` by now.
+    for_each_piece(tile, kernel.accumulator_bytes, columns_, keys, [&](int64_t offset, int64_t bytes) {
+      std::memcpy(second + offset, memory + offset, static_cast<std::size_t>(bytes));
+    });
+  }
 }
 
 void Accumulators::merge(const Block& tile, std::byte* into, const std::byte* later, Range keys) const {
   const kernels::Kernel& kernel = *problem_.kernel;
-  assert(kernel.merge != nullptr && aside());
-  const Block block = over(tile, into);
-  const auto merge_all = [&](auto fold, op::Operand operand, int64_t column, int64_t each) {
-    const int64_t start = block.data[operand] - into + column * each;
-    const int64_t stride = paired() ? pair_bytes_ : each;
-    for_each_piece(block, operand, keys, [&](int64_t offset, int64_t bytes) {
-      fold(into + start + offset, later + start + offset, bytes / stride, stride);
+  assert(kernel.merge != nullptr && in_scratch());
+  const auto merge_all = [&](auto fold, int64_t start, int64_t each, int64_t columns) {
+    for_each_piece(tile, each, columns, keys, [&](int64_t offset, int64_t bytes) {
+      fold(into + start + offset, later + start + offset, bytes / each);
     });
   };
-  for (int64_t column = 0; column < (paired() ? columns_per_count() : 1); ++column)
-    merge_all(kernel.merge, op::target, column, kernel.accumulator_bytes);
-  if (counted()) merge_all(dispatch::index_kernels().merge_counts, op::counts, 0, count_size(kernel));
+  merge_all(kernel.merge, 0, kernel.accumulator_bytes, columns_);
+  if (counted())
+    merge_all(dispatch::index_kernels().merge_counts, accumulator_bytes_, count_size(kernel), counted_columns_);
 }
 
 void Accumulators::finish(const Block& tile, std::byte* memory, Range keys) const {
-  if (aside() || problem_.kernel->finishes)
-    problem_.kernel->finish(dense(tile, memory, keys, {op::index}), problem_.rule);
+  const kernels::Kernel& kernel = *problem_.kernel;
+  if (!in_scratch() && !kernel.finishes) return;
+  const Block block = dense(tile, memory, keys, /*with_counts=*/true);
+  counted() ? kernel.finish(block, problem_.rule) : kernel.commit(block);
 }
 
 }  // namespace tk::passes

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <initializer_list>
 #include <limits>
 
 #include "passes/tiles.hpp"
@@ -13,30 +12,32 @@ namespace tk::passes {
 inline constexpr int64_t most_counted_updates = std::numeric_limits<kernels::Count>::max() - 1;
 
 /// Their layout, in memory that the caller provides.
+///
+/// Only the destinations that a key names may be stored to. Counts tell which those are. Accumulators without counts
+/// keep a copy of their starting bits instead, which costs nothing for each update.
 class Accumulators {
  public:
-  /// Unless they are `aside`, `self` serves as the accumulators. For a kernel with an arg, the counts are positions.
-  Accumulators(const Problem& problem, TileShape shape, bool aside, bool counted);
+  /// Unless they lie `in_scratch`, `self` serves as the accumulators. For a kernel with an arg, the counts are
+  /// positions.
+  Accumulators(const Problem& problem, TileShape shape, bool in_scratch, bool counted);
 
-  /// Without counts every accumulator is written back, which is right only if it would bring the bits of `self`.
+  /// Whether a destination's result may differ from `self` though its accumulator ends as it started.
   static bool needs_counts(const Problem& problem);
 
   /// The least that a problem needs: none if its updates suffice, and counts alone where `self` can accumulate.
   static Accumulators least_for(const Problem& problem, TileShape shape);
 
-  /// The same bytes, with each count right after its accumulators if the hints ask for that and there are both.
-  [[nodiscard]] Accumulators arranged(const kernels::Hints& hints) const;
-
-  [[nodiscard]] bool aside() const { return accumulator_bytes_ != 0; }
+  [[nodiscard]] bool in_scratch() const { return accumulator_bytes_ != 0; }
   [[nodiscard]] bool counted() const { return count_bytes_ != 0; }
-  [[nodiscard]] bool paired() const { return pair_bytes_ != 0; }
-  [[nodiscard]] bool any() const { return aside() || counted(); }
+  [[nodiscard]] bool any() const { return in_scratch() || counted(); }
   /// Whether updates must reset each destination of `self` when they first meet it.
-  [[nodiscard]] bool resets() const { return counted() && !aside() && !problem_.rule.include_self; }
+  [[nodiscard]] bool resets() const { return counted() && !in_scratch() && !problem_.rule.include_self; }
   /// A multiple of the cache line.
-  [[nodiscard]] int64_t bytes() const { return accumulator_bytes_ + count_bytes_; }
+  [[nodiscard]] int64_t bytes() const { return accumulator_bytes_ + (counted() ? count_bytes_ : accumulator_bytes_); }
 
-  /// The tile, with these in place of `self`.
+  /// The nest of a tile of the full shape, with these in place of `self`.
+  [[nodiscard]] Nest nest() const;
+  /// The same for one tile.
   [[nodiscard]] Block over(const Block& tile, std::byte* memory) const;
 
   /// These three work on the tile's destinations `keys`. `begin` starts from the identity unless `from_self`.
@@ -45,22 +46,20 @@ class Accumulators {
   void finish(const Block& tile, std::byte* memory, Range keys) const;
 
  private:
-  /// The block that the kernel's `begin` and `finish` take, with rows as long as the operands that are used allow.
-  [[nodiscard]] Block dense(const Block& tile, std::byte* memory, Range keys,
-                            std::initializer_list<op::Operand> unused) const;
-  /// Calls visit(offset, bytes) for each contiguous piece of an operand, from where that starts.
+  /// Gives an operand the strides of an array of `each` bytes for so many `columns` of every destination.
+  void lay_out(Nest& nest, op::Operand operand, int64_t each, int64_t columns) const;
+  void lay_out(Nest& nest) const;
+  /// The block that the kernel's `begin`, `finish` and `commit` take, with rows as long as its operands allow.
+  [[nodiscard]] Block dense(const Block& tile, std::byte* memory, Range keys, bool with_counts) const;
+  /// Calls visit(offset, bytes) for each contiguous piece of such an array that belongs to `keys`.
   template <class Visit>
-  void for_each_piece(const Block& block, op::Operand operand, Range keys, Visit visit) const;
-  /// How many accumulators have one count.
-  [[nodiscard]] int64_t columns_per_count() const {
-    return problem_.has_rows() && !problem_.kernel->has_arg ? columns_ : 1;
-  }
+  void for_each_piece(const Block& tile, int64_t each, int64_t columns, Range keys, Visit visit) const;
 
   const Problem& problem_;
-  int64_t columns_;  ///< a narrower tile leaves gaps, so that a destination has one place in all of them
+  int64_t columns_;          ///< a narrower tile leaves gaps, so that a destination has one place in all of them
+  int64_t counted_columns_;  ///< 1 where a row has one count
   int64_t accumulator_bytes_ = 0;
   int64_t count_bytes_ = 0;
-  int64_t pair_bytes_ = 0;  ///< a count and its accumulators, if they lie together
   bool columns_are_inner_;  ///< as they are in `self`
 };
 

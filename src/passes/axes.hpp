@@ -19,6 +19,17 @@ using kernels::Axis;
 using kernels::unit_axis;
 using namespace runtime;
 
+/// An axis by the names of its operands: `make_axis(rows, {.target = 4, .values = 8})`.
+struct Strides {
+  int64_t target = 0;
+  int64_t index = 0;
+  int64_t values = 0;
+};
+inline Axis make_axis(int64_t extent, Strides strides) {
+  static_assert(op::target == 0 && op::index == 1 && op::values == 2);
+  return {extent, {strides.target, strides.index, strides.values}};
+}
+
 /// What the operands' addresses have added to them at some position.
 using Offsets = std::array<int64_t, op::operand_count>;
 

@@ -28,12 +28,12 @@ Axis take_longest(Axes& axes) {
       std::max_element(axes.begin(), axes.end(), [](const Axis& a, const Axis& b) { return a.extent < b.extent; }));
 }
 
-[[gnu::cold]] void trace(const char* name, const Block& block, int64_t planes, int64_t element_bytes, int64_t tasks,
+[[gnu::cold]] void trace(const char* name, const Nest& nest, int64_t planes, int64_t element_bytes, int64_t tasks,
                          bool streams) {
   Line line;
   line.append("%s of %" PRId64 "-byte elements, %" PRId64 " planes x %" PRId64 " rows x %" PRId64 " columns: %" PRId64
               " tasks%s",
-              name, element_bytes, planes, block.updates.extent, block.columns.extent, tasks,
+              name, element_bytes, planes, nest.updates.extent, nest.columns.extent, tasks,
               streams ? ", streamed" : "");
   line.print();
 }
@@ -63,20 +63,18 @@ void copy(std::byte* to, const std::byte* from, int64_t element_bytes, Axes& axe
   }
 
   Problem problem;
-  Block& block = problem.block;
-  block.data[op::target] = to;
-  block.data[op::values] = const_cast<std::byte*>(from);
+  Nest& nest = problem.nest;
   TileShape shape{1, columns.extent};
   kernels::Hints hints{.stream = traffic > threads.machine().shared_cache};
   if (columns.extent <= short_row && axes.positions() > short_row) {
-    block.updates = columns;
-    block.columns = take_longest(axes);
+    nest.updates = columns;
+    nest.columns = take_longest(axes);
     shape.columns = short_rows_per_block;
     hints = {};
   } else {
-    block.columns = columns;
-    block.updates = take_tightest(axes, fills ? op::target : op::values);
-    const int64_t row_step = std::abs(block.updates.stride[op::values]);
+    nest.columns = columns;
+    nest.updates = take_tightest(axes, fills ? op::target : op::values);
+    const int64_t row_step = std::abs(nest.updates.stride[op::values]);
     // In a transpose each column is a cache line of the source, which must last until the rows below have used it up.
     // Sixteen do even when their addresses are a power of two apart.
     if (row_step != 0 && row_step < std::abs(columns.stride[op::values])) {
@@ -84,23 +82,25 @@ void copy(std::byte* to, const std::byte* from, int64_t element_bytes, Axes& axe
       hints = {.prefetch_target = true};
     }
   }
-  block.planes = axes.take(axes.begin());
+  nest.planes = axes.take(axes.begin());
   problem.outer = axes;
 
   // The tasks share out the outermost of these that is long enough for them.
   const int64_t tasks = threads.tasks_for(traffic);
-  shape.planes = block.planes.extent;
+  shape.planes = nest.planes.extent;
   const int64_t plenty = 8 * tasks;
-  Axis Block::*const dealt = shape.columns >= block.columns.extent && block.planes.extent >= plenty ? &Block::planes
-                             : block.updates.extent >= plenty                                       ? &Block::updates
-                                                                                                    : &Block::columns;
-  if (dealt == &Block::columns && shape.columns < block.columns.extent)
-    shape.planes = std::min(shape.planes, short_row);
-  if (name != nullptr && tracing()) trace(name, block, problem.planes(), element_bytes, tasks, hints.stream);
+  Axis Nest::*const dealt = shape.columns >= nest.columns.extent && nest.planes.extent >= plenty ? &Nest::planes
+                            : nest.updates.extent >= plenty                                      ? &Nest::updates
+                                                                                                 : &Nest::columns;
+  if (dealt == &Nest::columns && shape.columns < nest.columns.extent) shape.planes = std::min(shape.planes, short_row);
+  if (name != nullptr && tracing()) trace(name, nest, problem.planes(), element_bytes, tasks, hints.stream);
 
   const auto kernel = dispatch::copy_kernels().copy[dispatch::width_number(element_bytes)];
-  const Tiling tiling(problem, shape);
-  const int64_t length = dealt == &Block::columns && shape.columns < block.columns.extent ? 1 : (block.*dealt).extent;
+  std::byte* data[op::operand_count] = {};
+  data[op::target] = to;
+  data[op::values] = const_cast<std::byte*>(from);
+  const Tiling tiling(problem, shape, data);
+  const int64_t length = dealt == &Nest::columns && shape.columns < nest.columns.extent ? 1 : (nest.*dealt).extent;
   threads.run(tasks, [&](int64_t task) {
     for_each_line(share(tiling.count() * length, tasks, task), length, [&](int64_t number, Range part) {
       Block tile = tiling[number];

@@ -15,16 +15,16 @@ namespace tk::passes {
 void copy(std::byte* to, const std::byte* from, int64_t element_bytes, Axes& axes, const Threads& threads,
           const char* name = nullptr);
 
-/// `copy` of contiguous elements from one that is repeated.
-inline void fill_line(std::byte* to, const std::byte* element, int64_t element_bytes, int64_t count,
-                      const Threads& threads) {
-  constexpr int64_t short_line_bytes = 1024;  // up to here, asking how to fill would take about as long as filling
+/// The same for `count` contiguous elements, from as many or, with a stride of 0, from one.
+inline void copy_line(std::byte* to, const std::byte* from, int64_t from_stride, int64_t element_bytes, int64_t count,
+                      const Threads& threads, const char* name) {
+  constexpr int64_t short_line_bytes = 16 << 10;  // too few for a second task, or to go around the caches
   if (count * element_bytes <= short_line_bytes && !tracing())
-    return dispatch::copy_kernels().copy_line[dispatch::width_number(element_bytes)](to, element_bytes, element, 0,
-                                                                                     count);
+    return dispatch::copy_kernels().copy_line[dispatch::width_number(element_bytes)](to, element_bytes, from,
+                                                                                     from_stride, count);
   Axes axes;
-  axes.push_back({count, {element_bytes}});
-  copy(to, element, element_bytes, axes, threads, "fill");
+  axes.push_back(make_axis(count, {.target = element_bytes, .values = from_stride}));
+  copy(to, from, element_bytes, axes, threads, name);
 }
 
 }  // namespace tk::passes

@@ -8,8 +8,7 @@
 namespace tk::passes {
 namespace {
 
-/// The groups go to the kernel this many at a time.
-constexpr int64_t batch = 64;
+constexpr int64_t batch = groups_per_batch;
 
 struct Batch {
   int64_t count;
@@ -96,9 +95,9 @@ void take_runs(const Keys keys, int64_t end, const std::byte* values, int64_t va
       return kernels::RowSet{tile.data[operand] + plane * tile.planes.stride[operand], offsets,
                              tile.columns.stride[operand], prefetch};
     };
-    kernel.update_rows({rows(op::target, targets, hints.prefetch_target && !hints.prefetch_values),
-                        rows(op::values, values, hints.prefetch_values), segments.count, tile.columns.extent,
-                        hints.stream});
+    (has_vector_rows(kernel, tile) ? kernel.listed_rows : kernel.listed_columns)(
+        {rows(op::target, targets, hints.prefetch_target && !hints.prefetch_values),
+         rows(op::values, values, hints.prefetch_values), segments.count, tile.columns.extent, hints.stream});
   }
 }
 
@@ -106,15 +105,10 @@ void fill_destinations(const Problem& problem, const Block& tile, Range keys) {
   if (keys.size() == 0) return;
   const auto fill = [&](op::Operand operand, const void* element, int64_t element_bytes) {
     const auto alone = [&](const Axis& axis) { return Axis{axis.extent, {axis.stride[operand]}}; };
-    Block block{{tile.data[operand], nullptr, static_cast<std::byte*>(const_cast<void*>(element))},
-                alone(tile.planes),
-                alone(tile.destinations),
-                alone(tile.columns),
-                unit_axis,
-                {},
-                0,
-                0};
-    narrow(block, &Block::updates, keys);
+    Block block{{alone(tile.planes), alone(tile.destinations), alone(tile.columns)}};
+    block.data[op::target] = tile.data[operand];
+    block.data[op::values] = static_cast<std::byte*>(const_cast<void*>(element));
+    narrow(block, &Nest::updates, keys);
     dispatch::copy_kernels().copy[dispatch::width_number(element_bytes)](block, {});
   };
   fill(op::target, problem.empty_value, problem.element_bytes());
@@ -140,16 +134,6 @@ bool reduce_groups(const Problem& problem, const Block& tile, const Groups& grou
   const bool has_ends = groups.ends.data != nullptr;
   const bool fills = problem.empty_value != nullptr && part.size() != 0;
   assert((tile.columns.stride[op::index] == 0 || tile.columns.extent == 1) && (has_ends || !fills));
-  if (problem.has_constant && !has_ends && allowed.end == any_key.end) {
-    // Writing a constant again changes nothing and takes no sources, so the keys are an index like any other.
-    Block in_order = tile;
-    in_order.data[op::index] = const_cast<std::byte*>(groups.keys.data);
-    in_order.index_type = groups.keys.type;
-    in_order.updates.stride[op::index] = groups.keys.stride;
-    in_order.planes.stride[op::index] = in_order.columns.stride[op::index] = 0;
-    narrow(in_order, &Block::updates, part);
-    return apply_updates(kernel, in_order, {problem.rule, hints});
-  }
   const bool streamed = groups.sources.data == nullptr && tile.columns.extent == 1 && !kernel.overwrites;
   int64_t group = has_ends ? group_of(groups, part.begin) : 0;
   // Whoever has a group fills the gap before it.
@@ -181,18 +165,6 @@ bool reduce_groups(const Problem& problem, const Block& tile, const Groups& grou
   }
   if (fills && part.end == groups.updates) fill_destinations(problem, tile, {unwritten, problem.size()});
   return true;
-}
-
-void reduce_groups(const Problem& problem, const Groups& groups, TileShape shape, const kernels::Hints& hints,
-                   int64_t tasks, const Threads& threads) {
-  if (groups.updates == 0) return;
-  const Tiling tiling(problem, shape);
-  threads.run(tasks, [&](int64_t task) {
-    for_each_line(share(tiling.count() * groups.updates, tasks, task), groups.updates, [&](int64_t tile, Range part) {
-      reduce_groups(problem, tiling[tile], groups, {group_start(groups, part.begin), group_start(groups, part.end)},
-                    hints);
-    });
-  });
 }
 
 }  // namespace tk::passes

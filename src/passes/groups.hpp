@@ -11,6 +11,9 @@ namespace tk::passes {
 /// The search for the end of a run passes over so many equal keys at once.
 inline constexpr int64_t run_leap = 8;
 
+/// The groups go to the kernel this many at a time.
+inline constexpr int64_t groups_per_batch = 64;
+
 /// The updates in rising order of destination, and in their own order within one. No key is negative or out of range.
 /// Where `ends` is given, it and `keys` are int32 or int64, as `sources` and `positions` always are.
 struct Groups {
@@ -35,8 +38,15 @@ int64_t group_start(const Groups& groups, int64_t update);
 bool reduce_groups(const Problem& problem, const Block& tile, const Groups& groups, Range part,
                    const kernels::Hints& hints, Range allowed = any_key);
 
-/// The same for all groups and tiles, dealt out evenly among `tasks`.
-void reduce_groups(const Problem& problem, const Groups& groups, TileShape shape, const kernels::Hints& hints,
-                   int64_t tasks, const Threads& threads);
+/// Deals all groups of all tiles out evenly among `tasks`, and calls visit(tile, the updates of some whole groups).
+template <class Visit>
+void share_groups(const Tiling& tiling, const Groups& groups, int64_t tasks, const Threads& threads, Visit visit) {
+  if (groups.updates == 0) return;
+  threads.run(tasks, [&](int64_t task) {
+    for_each_line(share(tiling.count() * groups.updates, tasks, task), groups.updates, [&](int64_t tile, Range part) {
+      visit(tiling[tile], Range{group_start(groups, part.begin), group_start(groups, part.end)});
+    });
+  });
+}
 
 }  // namespace tk::passes

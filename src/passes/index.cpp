@@ -21,19 +21,20 @@ int64_t sample(int64_t count, int64_t number) {
 Axes index_planes(const Problem& problem) {
   Axes axes;
   const auto add = [&](const Axis& axis) {
-    if (axis.stride[op::index] != 0) axes.push_back({axis.extent, {0, axis.stride[op::index]}});
+    if (axis.stride[op::index] != 0) axes.push_back(make_axis(axis.extent, {.index = axis.stride[op::index]}));
   };
-  add(problem.block.planes);
+  add(problem.nest.planes);
   for (const Axis& axis : problem.outer) add(axis);
   return axes;
 }
 
 int64_t distinct_updates(const Problem& problem) {
-  return problem.block.updates.stride[op::index] != 0 ? problem.count() : 1;
+  return problem.nest.updates.stride[op::index] != 0 ? problem.count() : 1;
 }
 
-bool seems_sorted(const Problem& problem) {
-  const Keys keys = keys_of(problem.block);
+bool seems_sorted(const Job& job) {
+  const Problem& problem = job.problem;
+  const Keys keys = job.keys();
   int64_t previous = 0;
   for (int64_t number = 0; number < samples; ++number) {
     const int64_t key = key_at(keys, sample(problem.count(), number));
@@ -50,14 +51,15 @@ constexpr int64_t destinations_per_burst = 64;
 
 /// Reads short bursts of keys. One counts as a hit if it is near the one before, or names a destination seen earlier,
 /// which shows only in a sample that is large beside the number of hot keys.
-void guess_locality(const Problem& problem, IndexFacts& facts) {
+void guess_locality(const Job& job, IndexFacts& facts) {
+  const Problem& problem = job.problem;
   constexpr std::uint64_t lines_per_jump = 8;
   constexpr int64_t keys_per_burst = 4096;  // so that looking costs under 1% of the call
   constexpr int64_t most_bursts = 128;
   constexpr int hash_bits = 15;
   const int64_t wanted = std::min(problem.count() / keys_per_burst, problem.size() / destinations_per_burst);
   const int64_t bursts = std::clamp(wanted, fewest_bursts, most_bursts);
-  const Keys keys = keys_of(problem.block);
+  const Keys keys = job.keys();
   const auto near = static_cast<std::uint64_t>(std::max<int64_t>(cache_line / problem.row_bytes(), 1));
   std::bitset<1 << hash_bits> seen;
   int64_t hits = 0;
@@ -92,32 +94,34 @@ bool may_seem_sorted(const Problem& problem) {
 }
 
 bool may_seem_local(const Problem& problem, const Machine& machine) {
-  return problem.goes_by_index() && problem.count() > fewest_bursts * burst &&
+  return problem.goes_by_index && problem.count() > fewest_bursts * burst &&
          problem.size() >= fewest_bursts * destinations_per_burst &&
          product(problem.size(), problem.row_bytes()) >
              std::max(machine.core_cache / 2, destinations_per_burst * cache_line);
 }
 
-IndexFacts sample_index(const Problem& problem, const Machine& machine) {
-  const bool sorted = may_seem_sorted(problem) && seems_sorted(problem);
+IndexFacts sample_index(const Job& job, const Machine& machine) {
+  const Problem& problem = job.problem;
+  const bool sorted = may_seem_sorted(problem) && seems_sorted(job);
   IndexFacts facts{.checked = !problem.must_check, .sorted = sorted, .local = sorted, .gradual = sorted};
-  if (!sorted && may_seem_local(problem, machine)) guess_locality(problem, facts);
+  if (!sorted && may_seem_local(problem, machine)) guess_locality(job, facts);
   return facts;
 }
 
-kernels::Survey survey_index(const Problem& problem, const Threads& threads, bool order) {
+kernels::Survey survey_index(const Job& job, const Threads& threads, bool order) {
+  const Problem& problem = job.problem;
   const auto survey = dispatch::index_kernels().survey;
-  const Block& block = problem.block;
+  const Nest& nest = problem.nest;
   const bool one_line = problem.has_one_line();
   assert(one_line || !order);
-  Axis line{distinct_updates(problem), {0, block.updates.stride[op::index]}};
-  const int64_t key_bytes = bytes_of(block.index_type);
+  Axis line = make_axis(distinct_updates(problem), {.index = nest.updates.stride[op::index]});
+  const int64_t key_bytes = bytes_of(nest.index_type);
   if (one_line && threads.tasks_for(product(line.extent, key_bytes)) == 1)
-    return survey(keys_of(block), line.extent, order);
+    return survey(job.keys(), line.extent, order);
 
   Axes lines = index_planes(problem);
   if (!one_line) {
-    if (!problem.has_rows()) lines.push_back({problem.width(), {0, block.columns.stride[op::index]}});
+    if (!problem.has_rows()) lines.push_back(make_axis(problem.width(), {.index = nest.columns.stride[op::index]}));
     if (line.extent != 1) lines.push_back(line);
     lines.simplify();
     line = lines.take(lines.begin());
@@ -127,10 +131,10 @@ kernels::Survey survey_index(const Problem& problem, const Threads& threads, boo
   std::atomic<bool> sorted = order;
   const bool in_range = threads.all(tasks, [&](int64_t task) {
     kernels::Survey all;
-    Keys keys = keys_of(block);
+    Keys keys = job.keys();
     keys.stride = line.stride[op::index];
     for_each_line(share(total, tasks, task), line.extent, [&](int64_t number, Range part) {
-      keys.data = block.data[op::index] + lines.offsets(number)[op::index];
+      keys.data = job.data[op::index] + lines.offsets(number)[op::index];
       // One more, so that the order is seen across the seam between tasks.
       const kernels::Survey found =
           survey(from(keys, part.begin), std::min(part.end + 1, line.extent) - part.begin, order);
@@ -143,15 +147,16 @@ kernels::Survey survey_index(const Problem& problem, const Threads& threads, boo
 }
 
 int64_t collapsed_bytes(const Problem& problem) {
-  const Block& block = problem.block;
-  if (!kernels::is_common(block.index_type) || block.columns.stride[op::index] != bytes_of(block.index_type)) return 0;
+  const Nest& nest = problem.nest;
+  if (!kernels::is_common(nest.index_type) || nest.columns.stride[op::index] != bytes_of(nest.index_type)) return 0;
   return product(distinct_updates(problem), index_planes(problem).positions(), sizeof(int64_t));
 }
 
-bool rows_seem_to_repeat(const Problem& problem) {
-  const Keys first = keys_of(problem.block);
+bool rows_seem_to_repeat(const Job& job) {
+  const Problem& problem = job.problem;
+  const Keys first = job.keys();
   Keys last = first;
-  last.data += (problem.width() - 1) * problem.block.columns.stride[op::index];
+  last.data += (problem.width() - 1) * problem.nest.columns.stride[op::index];
   for (int64_t number = 0; number < samples; ++number) {
     const int64_t row = sample(problem.count(), number);
     if (key_at(first, row) != key_at(last, row)) return false;
@@ -159,20 +164,21 @@ bool rows_seem_to_repeat(const Problem& problem) {
   return true;
 }
 
-bool collapse_index(const Problem& problem, int64_t* keys, const Threads& threads) {
+bool collapse_index(const Job& job, int64_t* keys, const Threads& threads) {
+  const Problem& problem = job.problem;
   const Axes planes = index_planes(problem);
   const int64_t rows = distinct_updates(problem);
   const int64_t total = rows * planes.positions();
-  const int64_t tasks = threads.tasks_for(product(total, problem.width(), bytes_of(problem.block.index_type)));
+  const int64_t tasks = threads.tasks_for(product(total, problem.width(), bytes_of(problem.nest.index_type)));
   // Rows that follow each other evenly from plane to plane are one line.
-  const bool even =
-      planes.size() == 1 && continues({rows, {0, problem.block.updates.stride[op::index]}}, *planes.begin());
+  const bool even = planes.size() == 1 &&
+                    continues(make_axis(rows, {.index = problem.nest.updates.stride[op::index]}), *planes.begin());
   const int64_t length = even ? total : rows;
   const auto collapse = dispatch::index_kernels().collapse;
   return threads.all(tasks, [&](int64_t task) {
     bool same = true;
     for_each_line(share(total, tasks, task), length, [&](int64_t plane, Range part) {
-      Keys line = from(keys_of(problem.block), part.begin);
+      Keys line = from(job.keys(), part.begin);
       line.data += planes.offsets(plane)[op::index];
       same = same && collapse(line, part.size(), problem.width(), keys + plane * length + part.begin);
     });
@@ -180,23 +186,23 @@ bool collapse_index(const Problem& problem, int64_t* keys, const Threads& thread
   });
 }
 
-Problem collapsed(const Problem& problem, int64_t* keys) {
+Problem collapsed(const Problem& problem) {
   Problem result = problem;
-  Block& block = result.block;
-  block.data[op::index] = reinterpret_cast<std::byte*>(keys);
-  block.index_type = kernels::IndexType::int64;
-  block.columns.stride[op::index] = 0;
+  Nest& nest = result.nest;
+  result.contiguous_keys = 0;
+  nest.index_type = kernels::IndexType::int64;
+  nest.columns.stride[op::index] = 0;
   int64_t stride = sizeof(int64_t);
   const auto pack = [&](Axis& axis) {
     if (axis.stride[op::index] == 0) return;
     axis.stride[op::index] = stride;
     stride *= axis.extent;
   };
-  pack(block.updates);
-  pack(block.planes);
+  pack(nest.updates);
+  pack(nest.planes);
   for (Axis& axis : result.outer) pack(axis);
-  result.outer.push_back(block.columns);
-  if (block.planes.extent != 1) result.outer.push_back(block.planes);
+  result.outer.push_back(nest.columns);
+  if (nest.planes.extent != 1) result.outer.push_back(nest.planes);
   arrange(result);
   return result;
 }

@@ -22,20 +22,20 @@ bool may_seem_sorted(const Problem& problem);
 bool may_seem_local(const Problem& problem, const Machine& machine);
 
 /// Guesses from a few keys.
-IndexFacts sample_index(const Problem& problem, const Machine& machine);
+IndexFacts sample_index(const Job& job, const Machine& machine);
 
 /// Reads every key. It looks at their `order` only if asked, which needs an index of one line.
-kernels::Survey survey_index(const Problem& problem, const Threads& threads, bool order);
+kernels::Survey survey_index(const Job& job, const Threads& threads, bool order);
 
 /// Graphs often hold a broadcast index copied out. This is the scratch for one key per row, or 0 if the layout rules
 /// that out. It reads no key.
 int64_t collapsed_bytes(const Problem& problem);
-bool rows_seem_to_repeat(const Problem& problem);
+bool rows_seem_to_repeat(const Job& job);
 
 /// If each row of the index does repeat one key, writes those to `keys` and returns true.
-bool collapse_index(const Problem& problem, int64_t* keys, const Threads& threads);
+bool collapse_index(const Job& job, int64_t* keys, const Threads& threads);
 
-/// The problem with such `keys` as its index.
-Problem collapsed(const Problem& problem, int64_t* keys);
+/// The problem with such keys as its index.
+Problem collapsed(const Problem& problem);
 
 }  // namespace tk::passes

@@ -44,8 +44,8 @@ class Walk {
       const int64_t lines = column == 0 ? std::min((range.end - at) / width, height - row) : 0;
       Block block = whole_;
       shift(block, outer_.offsets(at / width / height));
-      narrow(block, &Block::updates, {row, row + std::max<int64_t>(lines, 1)});
-      if (lines == 0) narrow(block, &Block::columns, {column, std::min(width, column + range.end - at)});
+      narrow(block, &Nest::updates, {row, row + std::max<int64_t>(lines, 1)});
+      if (lines == 0) narrow(block, &Nest::columns, {column, std::min(width, column + range.end - at)});
       at += block.updates.extent * block.columns.extent;
       visit(block);
     }
@@ -58,7 +58,11 @@ class Walk {
 };
 
 Block block_of(std::byte* self, std::byte* mask, const std::byte* values) {
-  return {{self, mask, const_cast<std::byte*>(values)}, unit_axis, unit_axis, unit_axis, unit_axis, {}, 0, 0};
+  Block block;
+  block.data[op::target] = self;
+  block.data[op::index] = mask;
+  block.data[op::values] = const_cast<std::byte*>(values);
+  return block;
 }
 
 int64_t tasks_for(const Masked& masked, const Walk& walk, const Threads& threads) {

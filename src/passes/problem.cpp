@@ -9,16 +9,9 @@ namespace {
 
 constexpr int64_t widest_element = 16;
 
-/// Whether the kernels can use vectors along the axis.
-bool is_contiguous_row(const Problem& problem, const Axis& axis) {
-  const int64_t bytes = problem.element_bytes();
-  return axis.stride[op::index] == 0 && axis.stride[op::weights] == 0 && axis.stride[op::target] == bytes &&
-         (axis.stride[op::values] == bytes || problem.has_constant);
-}
-
 const Axis* find_contiguous_row(const Problem& problem) {
   return std::find_if(problem.outer.begin(), problem.outer.end(),
-                      [&](const Axis& axis) { return is_contiguous_row(problem, axis); });
+                      [&](const Axis& axis) { return problem.is_contiguous_row(axis); });
 }
 
 void fuse_short_rows(Problem& problem) {
@@ -36,8 +29,8 @@ const Axis* best_columns(const Problem& problem) {
   if (const Axis* const row = find_contiguous_row(problem); row != axes.end() || axes.empty()) return row;
 
   const Axis& tightest = *axes.begin();
-  const Axis& destinations = problem.block.destinations;
-  const bool shares_lines = spread(tightest) <= spread(problem.block.updates) + spread(destinations) ||
+  const Axis& destinations = problem.nest.destinations;
+  const bool shares_lines = spread(tightest) <= spread(problem.nest.updates) + spread(destinations) ||
                             std::abs(tightest.stride[op::target]) < std::abs(destinations.stride[op::target]);
   const bool longer =
       tightest.stride[op::index] == 0 && problem.count() <= kernels::few_rows && tightest.extent > 8 * problem.count();
@@ -49,8 +42,8 @@ const Axis* best_columns(const Problem& problem) {
 void arrange(Problem& problem) {
   problem.outer.simplify();
   if (problem.kernel->overwrites) fuse_short_rows(problem);
-  problem.block.columns = problem.outer.take(best_columns(problem));
-  problem.block.planes = problem.outer.take(problem.outer.begin());
+  problem.nest.columns = problem.outer.take(best_columns(problem));
+  problem.nest.planes = problem.outer.take(problem.outer.begin());
 }
 
 }  // namespace tk::passes

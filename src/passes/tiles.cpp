@@ -5,20 +5,20 @@
 
 namespace tk::passes {
 
-Range keys_of_task(const Problem& problem, int64_t tasks, int64_t task) {
+Range keys_of_task(const Job& job, int64_t tasks, int64_t task) {
   constexpr int bin_bits = 8;
   constexpr int64_t bins = 1 << bin_bits;
   constexpr int64_t most_samples = 512;
-  const Keys keys = keys_of(problem.block);
+  const Keys keys = job.keys();
   const int shift = std::max(static_cast<int>(std::bit_width(static_cast<std::uint64_t>(keys.size - 1))) - bin_bits, 0);
 
   // The samples before each bin, and last their total.
   int64_t before[bins + 1] = {};
-  const int64_t step = divide_up(problem.count(), most_samples) | 1;
+  const int64_t step = divide_up(job.problem.count(), most_samples) | 1;
   Keys samples = keys;
-  samples.stride = step < problem.count() ? keys.stride * step : 0;
+  samples.stride = step < job.problem.count() ? keys.stride * step : 0;
   kernels::with_any_index(keys.type, [&]<class Index>(Index) {
-    return kernels::for_each_key<Index>(samples, divide_up(problem.count(), step),
+    return kernels::for_each_key<Index>(samples, divide_up(job.problem.count(), step),
                                         [&](int64_t /*position*/, int64_t key) { ++before[(key >> shift) + 1]; });
   });
   std::partial_sum(before, before + bins + 1, before);
@@ -28,9 +28,9 @@ Range keys_of_task(const Problem& problem, int64_t tasks, int64_t task) {
   return {first_key(mine.begin), first_key(mine.end)};
 }
 
-Range sorted_keys_of_task(const Problem& problem, int64_t tasks, int64_t task, Range& stretch) {
-  const Keys keys = keys_of(problem.block);
-  const int64_t count = problem.count();
+Range sorted_keys_of_task(const Job& job, int64_t tasks, int64_t task, Range& stretch) {
+  const Keys keys = job.keys();
+  const int64_t count = job.problem.count();
   const auto first_key = [&](int64_t of_task) -> int64_t {
     const int64_t position = share(count, tasks, of_task).begin;
     return of_task == 0 ? 0 : position == count ? keys.size : key_at(keys, position);

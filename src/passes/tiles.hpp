@@ -13,12 +13,15 @@ struct TileShape {
 
 class Tiling {
  public:
-  Tiling(const Problem& problem, TileShape shape)
+  /// Without `data` it can only count the tiles.
+  Tiling(const Problem& problem, TileShape shape, Addresses data = nullptr)
       : problem_(problem),
+        data_(data),
         shape_(shape),
-        down_(parts(problem.block.planes.extent, shape.planes)),
+        down_(parts(problem.nest.planes.extent, shape.planes)),
         across_(parts(problem.width(), shape.columns)),
         count_(down_ * across_ * problem.outer.positions()) {}
+  Tiling(const Job& job, TileShape shape) : Tiling(job.problem, shape, job.data) {}
 
   [[nodiscard]] int64_t count() const { return count_; }
 
@@ -26,13 +29,13 @@ class Tiling {
   [[nodiscard]] int64_t across() const { return across_; }
 
   Block operator[](int64_t number) const {
-    Block tile = problem_.block;
+    Block tile = bind(problem_.nest, data_);
     if (count_ == 1) return tile;
     const auto part = [](int64_t n, int64_t each, int64_t all) {
       return Range{n * each, std::min(n * each + each, all)};
     };
-    narrow(tile, &Block::columns, part(number % across_, shape_.columns, tile.columns.extent));
-    narrow(tile, &Block::planes, part(number / across_ % down_, shape_.planes, tile.planes.extent));
+    narrow(tile, &Nest::columns, part(number % across_, shape_.columns, tile.columns.extent));
+    narrow(tile, &Nest::planes, part(number / across_ % down_, shape_.planes, tile.planes.extent));
     shift(tile, problem_.outer.offsets(number / across_ / down_));
     return tile;
   }
@@ -41,6 +44,7 @@ class Tiling {
   static int64_t parts(int64_t all, int64_t each) { return each >= all ? 1 : divide_up(all, each); }
 
   const Problem& problem_;
+  Addresses data_;
   TileShape shape_;
   int64_t down_;
   int64_t across_;
@@ -48,9 +52,9 @@ class Tiling {
 };
 
 /// The destinations of one of `tasks`, such that each gets about as many updates, going by a sample of the index.
-Range keys_of_task(const Problem& problem, int64_t tasks, int64_t task);
+Range keys_of_task(const Job& job, int64_t tasks, int64_t task);
 
 /// The same for an index that is one sorted line, where it is exact, and where the task's updates are `stretch`.
-Range sorted_keys_of_task(const Problem& problem, int64_t tasks, int64_t task, Range& stretch);
+Range sorted_keys_of_task(const Job& job, int64_t tasks, int64_t task, Range& stretch);
 
 }  // namespace tk::passes

@@ -46,10 +46,10 @@ Keys Tuples::line_from(int64_t tuple, const Coordinate& coordinate) const {
   Keys line = coordinate.first;
   for (int i = 0; tuple != 0; ++i) {
     const bool within = tuple < extents_[i];
-    line.data += (within ? tuple : tuple % extents_[i]) * coordinate.strides[axes_[i]] * line.stride;
+    line.data += (within ? tuple : tuple % extents_[i]) * coordinate.strides[axes_[i]];
     tuple = within ? 0 : tuple / extents_[i];
   }
-  line.stride *= axes_.size() != 0 ? coordinate.strides[axes_[0]] : 0;
+  line.stride = axes_.size() != 0 ? coordinate.strides[axes_[0]] : 0;
   return line;
 }
 

@@ -9,8 +9,8 @@ namespace tk::passes {
 
 /// One coordinate of every tuple.
 struct Coordinate {
-  Keys first;              ///< that of the first tuple, with the size of an element as its stride
-  const int64_t* strides;  ///< in elements, along each axis of the tuples' shape
+  Keys first;              ///< that of the first tuple
+  const int64_t* strides;  ///< in bytes, along each axis of the tuples' shape
   int64_t weight;          ///< what a step of this coordinate adds to the key
 };
 

@@ -44,7 +44,9 @@ Decision fastest(const Request& request, std::span<const Strategy* const> strate
 
 Decision propose(const Request& request, const Strategy& strategy, int64_t tasks) {
   Decision decision = strategy.propose(request, tasks);
+  if (decision.cost.elapsed == no_proposal.cost.elapsed) return decision;
   decision.strategy = &strategy;
+  decision.check = strategy.check(request, decision);
   decision.cost = decision.cost + request.spread(request.costs.call, 1);
   if (decision.check == Check::with_order || (decision.check == Check::before && !request.facts.checked))
     decision.cost = decision.cost + request.check();
@@ -72,7 +74,7 @@ Decision choose(const Request& request, int64_t most_scratch, const Tuning* tuni
   for (const Strategy* const strategy : candidates) {
     if (!strategy->supports(request.problem, request.facts)) continue;
     const Decision decision = propose(request, *strategy, 1);
-    if (decision.cost.elapsed == no_proposal.cost.elapsed) continue;
+    if (decision.strategy == nullptr) continue;
     if (best.strategy == nullptr || decision.scratch_bytes < best.scratch_bytes) best = decision;
   }
   return best;

@@ -20,14 +20,13 @@ void explain(const char* name, const Request& request, const Decision& decision,
               problem.planes(), problem.count(), problem.width(), problem.size(),
               problem.has_rows() ? "row" : "element", when(request.facts.sorted, ", sorted"),
               when(request.facts.local, ", local"), when(request.facts.gradual, ", gradual"));
-  line.append("%s on %" PRId64 " of %" PRId64 " threads, tile %" PRId64 " x %" PRId64 ", %" PRId64 " copies, %" PRId64
-              " bytes of scratch%s%s%s%s%s",
-              decision.strategy->name, decision.tasks, request.threads, decision.tile.planes, decision.tile.columns,
-              decision.copies, decision.scratch_bytes,
+  line.append("%s with %s on %" PRId64 " of %" PRId64 " threads, tile %" PRId64 " x %" PRId64 ", %" PRId64
+              " copies, %" PRId64 " bytes of scratch%s%s%s%s",
+              decision.strategy->name, decision.loop != nullptr ? decision.loop->name : "groups", decision.tasks,
+              request.threads, decision.tile.planes, decision.tile.columns, decision.copies, decision.scratch_bytes,
               when(decision.check == Check::by_strategy, ", checks as it goes"),
               when(hints.prefetch_target || hints.prefetch_values, ", prefetches"),
-              when(hints.warm_target, ", warms the target"), when(hints.pair_counts, ", pairs the counts"),
-              when(hints.stream, ", streams"));
+              when(hints.warm_target, ", warms the target"), when(hints.stream, ", streams"));
   if (decision.cost.elapsed == 0) {
     line.append("; too small to compare");
     return line.print();

@@ -13,12 +13,14 @@ using std::int64_t;
 constexpr int64_t divide_up(int64_t a, int64_t b) { return a / b + static_cast<int64_t>(a % b != 0); }
 constexpr int64_t round_up(int64_t a, int64_t multiple) { return divide_up(a, multiple) * multiple; }
 
-/// For sizes that are compared or allocated. It saturates where no allocation succeeds and a few sums still fit.
+/// No allocation of this size succeeds, and a sum of a few still fits.
+inline constexpr int64_t most_bytes = std::numeric_limits<int64_t>::max() / 16;
+
+/// For sizes that are compared or allocated. It saturates at `most_bytes`.
 template <class... Factors>
 constexpr int64_t product(int64_t first, Factors... others) {
-  constexpr int64_t most = std::numeric_limits<int64_t>::max() / 16;
   const bool overflow = (... || compiler::multiply_overflows(first, others, first));
-  return overflow ? most : std::min(first, most);
+  return overflow ? most_bytes : std::min(first, most_bytes);
 }
 
 struct Range {

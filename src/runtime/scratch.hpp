@@ -18,6 +18,9 @@ void* allocate_block(const Allocator& allocator, std::int64_t bytes);
 /// The working memory of one call: on the stack while it fits, then from the allocator. It is all freed at the end.
 class Scratch {
  public:
+  /// Enough for 256 elements of any dtype: snapshots of `src` and `index`, and a sort.
+  static constexpr std::int64_t stack_bytes = 12800;
+
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): scratch is handed out uninitialised
   explicit Scratch(const Options& options) : host_(options.allocator), query_(options.scratch_query) {}
   ~Scratch() {
@@ -39,8 +42,7 @@ class Scratch {
     return 0;
   }
 
-  /// Whether the call is a scratch query. It then goes through its usual requests, which are added to the answer, but
-  /// must touch neither what `take` returns nor the tensors' data.
+  /// Whether the call is a scratch query. Its requests are then added to the answer, and what they return is no memory.
   [[nodiscard]] bool is_query() const { return query_ != nullptr; }
   /// Adds to the answer of a query.
   void foresee(std::int64_t heap_bytes);
@@ -53,9 +55,6 @@ class Scratch {
   [[nodiscard]] std::int64_t stack_left() const { return stack_bytes - stack_used_; }
 
  private:
-  /// Enough for 256 updates of any dtype: snapshots of `src` and `index`, and a sort.
-  static constexpr std::int64_t stack_bytes = 12800;
-
   /// Heads each allocation.
   struct Block {
     Block* next;

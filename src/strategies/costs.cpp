@@ -23,46 +23,45 @@ double missed(double bytes, double cache) { return bytes > cache ? 1 - cache / b
 /// The product of the extents that an operand varies along.
 double distinct(const Problem& problem, op::Operand operand) {
   const auto extent = [&](const Axis& axis) { return axis.stride[operand] != 0 ? real(axis.extent) : 1; };
-  double count = extent(problem.block.planes) * extent(problem.block.updates) * extent(problem.block.columns);
+  double count = extent(problem.nest.planes) * extent(problem.nest.updates) * extent(problem.nest.columns);
   for (const Axis& axis : problem.outer) count *= extent(axis);
   return count;
 }
 
 /// The cache lines that `columns` of an operand lie in.
 double lines_of(const Problem& problem, op::Operand operand, double columns) {
-  const double stride = std::min(real(std::abs(problem.block.columns.stride[operand])), line_bytes);
+  const double stride = std::min(real(std::abs(problem.nest.columns.stride[operand])), line_bytes);
   return 1 + (columns - 1) * stride / line_bytes;
 }
 
 bool has_vector_rows(const Problem& problem) {
-  const Axis& columns = problem.block.columns;
-  return columns.extent > 1 && columns.stride[op::index] == 0 &&
-         columns.stride[op::target] == problem.element_bytes() &&
-         (columns.stride[op::values] == problem.element_bytes() || problem.has_constant);
+  const Axis& columns = problem.nest.columns;
+  return columns.extent > 1 && problem.is_contiguous_row(columns);
 }
 
 }  // namespace
 
 Request::Request(const Problem& asked, IndexFacts known, const Machine& sizes, const Costs& constants,
-                 int64_t available)
+                 int64_t available, const Loop* forced)
     : problem(asked),
       facts(known),
       machine(sizes),
       costs(constants),
       threads(available),
+      forced_loop(forced),
       planes(real(problem.planes())),
       count(real(problem.count())),
       width(real(problem.width())),
       size(real(problem.size())),
       element_bytes(real(problem.element_bytes())),
-      named(std::min({size, count, 1.26 * size * count / (size + count)})),  // close to size * (1 - e^(-count/size))
-      index_bytes(distinct(problem, op::index) * real(bytes_of(problem.block.index_type))),
+      reached(std::min({size, count, 1.26 * size * count / (size + count)})),  // close to size * (1 - e^(-count/size))
+      index_bytes(distinct(problem, op::index) * real(bytes_of(problem.nest.index_type))),
       value_bytes(distinct(problem, op::values) * element_bytes) {
   const double lines = problem.has_rows() ? lines_of(problem, op::target, width) : width;
   const double row_bytes = width * (element_bytes + (problem.kernel->has_arg ? arg_bytes : 0));
-  const double row_stride = real(std::abs(problem.block.destinations.stride[op::target]));
+  const double row_stride = real(std::abs(problem.nest.destinations.stride[op::target]));
   target_bytes = planes * size * std::clamp(row_stride, row_bytes, row_bytes + line_bytes);
-  touched_bytes = std::min(target_bytes, planes * named * lines * line_bytes);
+  touched_bytes = std::min(target_bytes, planes * reached * lines * line_bytes);
   working_set = index_bytes + value_bytes + touched_bytes;
 }
 
@@ -94,86 +93,78 @@ double Request::scratch(int64_t bytes) const {
 
 Cost Request::check() const {
   const auto tasks = static_cast<int64_t>(std::clamp(index_bytes / real(machine.task_bytes), 1.0, real(threads)));
-  const double keys = index_bytes / real(bytes_of(problem.block.index_type));
+  const double keys = index_bytes / real(bytes_of(problem.nest.index_type));
   return spread(keys * costs.checked_key + index_bytes * stream(working_set / real(tasks), tasks), tasks);
 }
 
-double Request::updates(const Access& access) const {
+Updating Request::updates(const Access& access, const Nest& nest) const {
   const kernels::Kernel& kernel = *problem.kernel;
-  const Block& block = problem.block;
   const bool has_rows = problem.has_rows();
   const double columns = real(access.tile.columns);
-  const double column_tiles = real(divide_up(problem.width(), access.tile.columns));
+  const double tiles = planes * real(divide_up(problem.width(), access.tile.columns));
   const double elements = planes * count * width;
-  const double keys = has_rows ? planes * count * column_tiles : elements;  // as the tiles meet them
-  const double readers = access.filtered ? real(access.ranges) : 1;
-  const double target_size = access.aside ? kernel.accumulator_bytes : element_bytes;
+  const Work amount{has_rows ? tiles * count : elements, elements, access.filtered ? real(access.ranges) : 1};
+  const bool resets = access.counted && !access.in_scratch && !problem.rule.include_self;
+  const Demand demand{kernel,          nest,   access.counted,
+                      access.filtered, resets, access.partitioned ? kernels::Hints{} : hints(access)};
+  const Loop& loop = choose_loop(demand, forced_loop);
 
-  // The instructions.
-  double work = planes * column_tiles * readers * (has_rows ? 1 : std::min(count, columns)) * costs.line;
-  const bool resets = access.counted && !access.aside && !problem.rule.include_self;
-  const bool listed =
-      (has_vector_rows(problem) ? columns * target_size > kernels::longest_narrow_row : lists_rows(kernel, block)) ||
-      access.filtered || resets || !kernels::is_common(block.index_type);
-  if (listed)
-    work += keys * ((access.filtered ? readers * costs.filtered_key : costs.listed_row) +
-                    (access.counted ? costs.counted_row : 0));
-  if (kernel.has_arg) {
-    work += elements * costs.arg_element;
-  } else if (has_vector_rows(problem)) {
-    work += keys * (costs.row + (access.counted && !listed ? costs.counted_element : 0)) +
-            elements * target_size * costs.row_byte;
-  } else {
-    const bool is_dense = width == 1 && !(kernel.overwrites && access.counted) &&
-                          (access.aside || block.destinations.stride[op::target] == problem.element_bytes());
-    const double alone =
-        (is_dense ? costs.dense_element : costs.strided_element) + (access.counted ? costs.counted_element : 0);
-    work += elements * ((listed ? costs.strided_column : alone) + (kernel.widens ? costs.widened_element : 0));
-  }
-  if (facts.sorted && !kernel.overwrites) work += keys * costs.chained_update * missed(count / named, 4);
+  double work = loop.cost(costs, demand, amount) + misses(access, amount.keys) + streams(access) +
+                tiles * amount.readers * (has_rows ? 1 : std::min(count, columns)) * costs.line;
+  if (facts.sorted && !kernel.overwrites) work += amount.keys * costs.chained_update * missed(count / reached, 4);
+  if (!access.in_scratch && !kernel.gathers)
+    work += contention(access, amount.keys * (has_rows ? 1 : std::min(1.0, line_bytes / (columns * element_bytes))));
+  return {&loop, demand.hints, work};
+}
 
-  // The target, which is addressed at random. With few updates for each line, it is the whole that must be cached.
-  const double cell_bytes = target_size + (kernel.has_arg ? arg_bytes : 0) +
+double Request::misses(const Access& access, double keys) const {
+  const kernels::Kernel& kernel = *problem.kernel;
+  const bool has_rows = problem.has_rows();
+  const double columns = real(access.tile.columns);
+  const double cell_bytes = (access.in_scratch ? kernel.accumulator_bytes : element_bytes) +
+                            (kernel.has_arg ? arg_bytes : 0) +
                             (access.counted && !kernel.has_arg ? count_bytes / (has_rows ? columns : 1) : 0);
-  const double lines = (has_rows ? lines_of(problem, op::target, columns) : 1) +
-                       (access.counted && !listed && !gains_by_pairing(access) ? 1 : 0);
-  const double footprint =
-      size * columns * cell_bytes / real(access.ranges) *
-      (access.aside ? 1 : target_bytes / (planes * size * width * (kernel.has_arg ? cell_bytes : element_bytes)));
-  work += keys * locality() *
-          (access.partitioned  ? 0
-           : kernel.overwrites ? costs.unread_miss
-                               : 1) *
-          (has_rows ? 1 : costs.unfetched_miss) *
-          miss(std::min(footprint, touched_bytes / planes * cell_bytes / element_bytes)) *
-          (1 + (lines - 1) * costs.further_line);
-  const double per_byte = stream(working_set / real(access.tasks), access.tasks);
-  if (!access.aside) work += touched_bytes * costs.first_touch * per_byte;
-  if (gains_by_warming(access)) {
-    work += touched_bytes * costs.warmed_touch * per_byte;
-  } else if (!access.aside && !access.partitioned) {
-    work += touched_bytes / line_bytes / (has_rows ? std::sqrt(lines) : 1) * locality() * costs.cold_miss *
-            from_memory(working_set);
-  }
+  const bool narrow = !has_rows || columns * cell_bytes <= kernels::longest_narrow_row;
+  const double lines = (has_rows ? lines_of(problem, op::target, columns) : 1) + (access.counted && narrow ? 1 : 0);
+  // The lines of `self` also hold what lies between its elements.
+  const double padding =
+      access.in_scratch ? 1 : target_bytes / (planes * size * width * (kernel.has_arg ? cell_bytes : element_bytes));
+  const double footprint = std::min(size * columns * cell_bytes / real(access.ranges) * padding,
+                                    touched_bytes / planes * cell_bytes / element_bytes);
 
-  // The streams. A task that wants a short piece of one gets much of its neighbour's too.
+  double work = 0;
+  if (!access.partitioned) {
+    work += keys * locality() * (kernel.overwrites ? costs.unread_miss : 1) * miss(footprint) *
+            (1 + (lines - 1) * costs.further_line);
+  }
+  const double per_byte = stream(working_set / real(access.tasks), access.tasks);
+  if (!access.in_scratch) work += touched_bytes * costs.first_touch * per_byte;
+  if (gains_by_warming(access)) return work + touched_bytes * costs.warmed_touch * per_byte;
+  if (access.in_scratch || access.partitioned) return work;
+  return work + touched_bytes / line_bytes / (has_rows ? std::sqrt(lines) : 1) * locality() * costs.cold_miss *
+                    from_memory(working_set);
+}
+
+double Request::streams(const Access& access) const {
+  const Nest& nest = problem.nest;
+  const double columns = real(access.tile.columns);
+  const double column_tiles = real(divide_up(problem.width(), access.tile.columns));
+  const double readers = access.filtered ? real(access.ranges) : 1;
+  // A task that wants a short piece of a stream gets much of its neighbour's too.
   const auto waste = [&](double parts, double piece_bytes) {
     return std::min(parts, 1 + costs.overfetch / piece_bytes);
   };
-  const bool tight_values = std::abs(block.columns.stride[op::values]) < std::abs(block.updates.stride[op::values]);
-  const double value_parts = readers * (tight_values ? column_tiles : 1);
-  const double index_reads = has_rows ? column_tiles : waste(column_tiles, columns * real(bytes_of(block.index_type)));
-  work += (index_bytes * readers * index_reads + value_bytes * waste(value_parts, columns * element_bytes)) * per_byte;
-
-  if (!access.aside && !kernel.gathers) {
-    work += contention(access, keys * (has_rows ? 1 : std::min(1.0, line_bytes / (columns * element_bytes))));
-  }
-  return work;
+  const bool tight_values = std::abs(nest.columns.stride[op::values]) < std::abs(nest.updates.stride[op::values]);
+  const double value_reads = waste(readers * (tight_values ? column_tiles : 1), columns * element_bytes);
+  const double index_reads =
+      problem.has_rows() ? column_tiles : waste(column_tiles, columns * real(bytes_of(nest.index_type)));
+  return (index_bytes * readers * index_reads + value_bytes * value_reads) *
+         stream(working_set / real(access.tasks), access.tasks);
 }
 
 double Request::contention(const Access& access, double writes) const {
   const bool shares_rows = access.tasks > 1 && access.ranges == 1 && access.tile.columns < problem.width() &&
-                           std::abs(problem.block.columns.stride[op::target]) < cache_line;
+                           std::abs(problem.nest.columns.stride[op::target]) < cache_line;
   if (!shares_rows) return 0;
   // Where each column has its own keys, a line is contended only if it happens to be in the other core's cache.
   // Measured, that cost falls off much faster than the share which the cache could hold.
@@ -185,16 +176,16 @@ double Request::contention(const Access& access, double writes) const {
 
 double Request::dense(const Access& access, double bytes) const {
   const double counts = access.counted ? count_bytes * (problem.has_rows() ? 1 : width) : 0;
-  const double accumulators = access.aside ? width * problem.kernel->accumulator_bytes : 0;
+  const double accumulators = access.in_scratch ? width * problem.kernel->accumulator_bytes : 0;
   return planes * size * (counts + accumulators) * (costs.dense_byte + stream(bytes, access.tasks));
 }
 
 double Request::pass_over_self(const Access& access) const {
-  const Block& block = problem.block;
+  const Nest& nest = problem.nest;
   const bool whole_rows =
-      access.tile.columns == problem.width() && block.destinations.stride[op::target] == problem.row_bytes();
+      access.tile.columns == problem.width() && nest.destinations.stride[op::target] == problem.row_bytes();
   const bool contiguous =
-      problem.width() == 1 ? whole_rows : block.columns.stride[op::target] == problem.element_bytes();
+      problem.width() == 1 ? whole_rows : nest.columns.stride[op::target] == problem.element_bytes();
   const double rows = problem.width() > 1 && (!whole_rows || (problem.has_rows() && access.counted))
                           ? real(divide_up(problem.width(), access.tile.columns))
                           : 0;
@@ -203,19 +194,21 @@ double Request::pass_over_self(const Access& access) const {
 }
 
 double Request::begin(const Access& access, double bytes) const {
-  const bool reads_self = access.aside && problem.rule.include_self && !(access.counted && problem.kernel->overwrites);
-  return dense(access, bytes) + (reads_self ? pass_over_self(access) : 0);
+  const bool reads_self =
+      access.in_scratch && problem.rule.include_self && !(access.counted && problem.kernel->overwrites);
+  // Without counts there is a copy of the starting bits to make.
+  return dense(access, bytes) * (access.counted ? 1 : 2) + (reads_self ? pass_over_self(access) : 0);
 }
 
 double Request::finish(const Access& access, double bytes) const {
   const kernels::Kernel& kernel = *problem.kernel;
-  const bool strided = problem.width() == 1 && problem.block.destinations.stride[op::target] != problem.element_bytes();
+  const bool strided = problem.width() == 1 && problem.nest.destinations.stride[op::target] != problem.element_bytes();
   const bool scalar = kernel.has_arg || kernel.accumulator_bytes > int{sizeof(double)} || (strided && access.counted);
-  const double reached = access.counted && has_vector_rows(problem) ? named / size : 1;
-  if (!access.aside && !kernel.finishes)
-    return planes * named * (costs.row + width * element_bytes * costs.row_byte);  // resets
+  const double share = access.counted && (scalar || has_vector_rows(problem)) ? reached / size : 1;
+  if (!access.in_scratch && !kernel.finishes)
+    return planes * reached * (costs.row + width * element_bytes * costs.row_byte);  // resets
   return dense(access, bytes) +
-         reached * (pass_over_self(access) + (scalar ? planes * size * width * costs.dense_division : 0));
+         share * (pass_over_self(access) + (scalar ? planes * size * width * costs.dense_division : 0));
 }
 
 double Request::sort() const {
@@ -228,26 +221,26 @@ double Request::segments(TileShape tile, int64_t tasks, Grouping grouping) const
   const bool permuted = grouping.permuted && !problem.has_constant;
   const double columns = real(tile.columns);
   const double lines = planes * real(divide_up(problem.width(), tile.columns));
-  const double reads = kernel.overwrites ? named : count;
+  const double reads = kernel.overwrites ? reached : count;
 
   // A constant is written for every key, with no search for runs. A trial does search, at about the same cost.
   const double searched = problem.has_constant ? 0 : grouping.keys;
-  const double writes = problem.has_constant ? grouping.keys : named;
-  const double search = searched * costs.run_key + std::min(searched, named * run_leap) * costs.mixed_key;
+  const double writes = problem.has_constant ? grouping.keys : reached;
+  const double search = searched * costs.run_key + std::min(searched, reached * run_leap) * costs.mixed_key;
   double work = lines / real(tile.planes) * (costs.tile + search) + lines * costs.segment_line;
   if (kernel.overwrites) {
     work += lines * writes *
             (costs.moved_segment +
              columns * (has_vector_rows(problem) ? element_bytes * costs.row_byte : costs.strided_column));
   } else if (width == 1 && !permuted && kernel.associative && !kernel.has_arg) {
-    work += lines * (named * costs.segment + count * element_bytes * costs.segment_byte);
+    work += lines * (reached * costs.segment + count * element_bytes * costs.segment_byte);
   } else {
     // A row is reduced in pieces that fit the registers, or else column by column.
     const double row_bytes = columns * kernel.accumulator_bytes;
     const int64_t widest = has_vector_rows(problem) ? kernel.widest_piece : 1;
     const double tails = std::popcount(static_cast<std::uint64_t>(tile.columns % widest));
     const double pieces = real(tile.columns / widest) + tails;
-    work += lines * (tails * costs.segment_line + named * (costs.segment + (pieces - 1) * costs.segment_piece));
+    work += lines * (tails * costs.segment_line + reached * (costs.segment + (pieces - 1) * costs.segment_piece));
     work += lines * count *
             (pieces * costs.segment_update + row_bytes * costs.segment_byte +
              (kernel.has_arg ? columns * costs.arg_element : 0) +
@@ -257,7 +250,7 @@ double Request::segments(TileShape tile, int64_t tasks, Grouping grouping) const
   }
 
   const double per_byte = stream(working_set / real(tasks), tasks);
-  work += (touched_bytes * writes / named * costs.first_touch + value_bytes * reads / count) * per_byte;
+  work += (touched_bytes * writes / reached * costs.first_touch + value_bytes * reads / count) * per_byte;
   if (!permuted) return work;
   work += lines * reads * miss(value_bytes / planes) *
           (costs.first_read + (lines_of(problem, op::values, columns) - 1) * costs.further_read);
@@ -268,7 +261,7 @@ double Request::segments(TileShape tile, int64_t tasks, Grouping grouping) const
 }
 
 bool Request::gains_by_warming(const Access& access) const {
-  if (problem.has_gaps || access.aside || access.ranges != 1 || access.partitioned) return false;
+  if (problem.has_gaps || access.in_scratch || access.ranges != 1 || access.partitioned) return false;
   constexpr double page = 4096;
   constexpr double fewest_updates_per_line = 1.5;  // with fewer, many lines are read for nothing
   constexpr double most_updates_per_line = 12;     // with more, the first misses are a small part of the time
@@ -288,23 +281,12 @@ bool Request::gains_by_prefetching(const Access& access, bool warm) const {
   const bool repeats_stores = facts.local && kernel.overwrites && !kernel.gathers;  // which nothing waits for
   if (facts.gradual || repeats_stores) return false;
   const double plane_bytes =
-      access.aside ? size * real(access.tile.columns) * kernel.accumulator_bytes : touched_bytes / planes;
-  const double footprint = access.aside || warm ? plane_bytes : touched_bytes;
+      access.in_scratch ? size * real(access.tile.columns) * kernel.accumulator_bytes : touched_bytes / planes;
+  const double footprint = access.in_scratch || warm ? plane_bytes : touched_bytes;
   // A core overlaps near misses by itself, and there a prefetch for each key costs up to half as much again. The bounds
   // lie between the best ones of a Zen 5 and of an Emerald Rapids, whose shared cache is slower.
   if (plane_bytes > real(machine.shared_cache) / 20 && !facts.local) return true;
   return footprint > real(machine.shared_cache) / 4 && size * width * element_bytes > real(machine.first_cache);
-}
-
-bool Request::gains_by_pairing(const Access& access) const {
-  constexpr double fewest_updates_each = 4;  // pairs are started and finished without vectors
-  if (!access.aside || !access.counted || problem.kernel->has_arg) return false;
-  if (count < fewest_updates_each * size * real(access.copies)) return false;
-  const double columns = real(access.tile.columns);
-  const double bytes = columns * problem.kernel->accumulator_bytes;
-  // One column would lose its dense loop, and a wider row would more often reach into a further line.
-  const bool narrow = problem.has_rows() ? has_vector_rows(problem) && bytes < line_bytes / 2 : width > 1;
-  return narrow && size * (bytes + (problem.has_rows() ? 1 : columns) * count_bytes) > real(machine.core_cache);
 }
 
 kernels::Hints Request::hints(const Access& access) const {
@@ -320,15 +302,14 @@ kernels::Hints Request::hints(const Access& access) const {
           .prefetch_values = access.filtered ? wide_rows && value_bytes > real(machine.core_cache) : far_streams,
           .local_keys = facts.local,
           .warm_target = warm,
-          .pair_counts = gains_by_pairing(access),
-          .stream = kernel.overwrites && wide_rows && !access.aside && (kernel.gathers || !warm) &&
+          .stream = kernel.overwrites && wide_rows && !access.in_scratch && (kernel.gathers || !warm) &&
                     written + std::min(touched_bytes, value_bytes) > real(machine.shared_cache)};
 }
 
 kernels::Hints Request::segment_hints(bool permuted) const {
   kernels::Hints hints = this->hints({.partitioned = true});
   // Destinations that come in order and close together are the hardware's to prefetch.
-  hints.prefetch_target = touched_bytes > real(machine.core_cache) && (named < size / 2 || has_vector_rows(problem));
+  hints.prefetch_target = touched_bytes > real(machine.core_cache) && (reached < size / 2 || has_vector_rows(problem));
   hints.prefetch_values = value_bytes > real(permuted ? machine.core_cache : machine.shared_cache);
   return hints;
 }

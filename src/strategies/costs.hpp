@@ -1,12 +1,11 @@
 // What the steps of a call cost. No result depends on anything here.
 #pragma once
 
+#include "passes/accumulators.hpp"
 #include "passes/index.hpp"
-#include "passes/tiles.hpp"
+#include "strategies/loops.hpp"
 
 namespace tk::strategies {
-
-using namespace passes;
 
 /// Roughly in nanoseconds of a Zen 5 core, though only their ratios matter. They come from the fit that
 /// `tk_regret --fit` makes, to the times of every strategy with the AVX2 kernels on random calls, some of them enlarged
@@ -33,7 +32,6 @@ struct Costs {
   double cold_miss = 0.43;           ///< a row of the target that is first met out of order, and in no cache
   double further_line = 0.85;        ///< the share of that which each further line of a row costs
   double unread_miss = 0.75;         ///< what it is multiplied by for a move or a gather
-  double unfetched_miss = 1;         ///< and for a key per element
   double first_read = 0.63;          ///< and for the first line of a row of the values, which segments read at random
   double further_read = 0.13;        ///< and for each further one
   double cold_read = 5.4;            ///< a row of those values that is in no cache yet
@@ -99,12 +97,18 @@ struct Cost {
 struct Access {
   int64_t tasks = 1;
   TileShape tile = {};
-  int64_t ranges = 1;     ///< each task has one of so many ranges of the destinations
-  bool filtered = false;  ///< and reads all keys to find its own
-  bool aside = false;     ///< the target is accumulators that have just been started
+  int64_t ranges = 1;       ///< each task has one of so many ranges of the destinations
+  bool filtered = false;    ///< and reads all keys to find its own
+  bool in_scratch = false;  ///< the target is accumulators that have just been started
   bool counted = false;
   bool partitioned = false;  ///< the destinations come in order, or by ranges that fit the cache
-  int64_t copies = 1;        ///< of the accumulators, which share the updates
+};
+
+/// How the updates of an access are best applied, and the work of one thread that does them all.
+struct Updating {
+  const Loop* loop;
+  kernels::Hints hints;
+  double work;
 };
 
 /// How the updates of a line come in groups.
@@ -115,20 +119,26 @@ struct Grouping {
 
 /// A problem with all that the planner knows of it, and the formulas for its steps. Each gives the work of one thread.
 struct Request {
-  Request(const Problem& asked, IndexFacts known, const Machine& sizes, const Costs& constants, int64_t available);
+  Request(const Problem& asked, IndexFacts known, const Machine& sizes, const Costs& constants, int64_t available,
+          const Loop* forced = nullptr);
 
   /// `work` on `tasks`, which share out `pieces` of it.
   [[nodiscard]] Cost spread(double work, int64_t tasks, int64_t pieces = 0) const;
   [[nodiscard]] Cost check() const;
-  [[nodiscard]] double updates(const Access& access) const;
+  /// `nest` is the one that the loop will see.
+  [[nodiscard]] Updating updates(const Access& access, const Nest& nest) const;
+  /// Two parts of that work: the target, which is addressed at random, and the keys and values, which are read in
+  /// order.
+  [[nodiscard]] double misses(const Access& access, double keys) const;
+  [[nodiscard]] double streams(const Access& access) const;
   /// What so many writes cost more, at the seams between tasks that share out columns.
   [[nodiscard]] double contention(const Access& access, double writes) const;
   /// Starting and finishing the accumulators and counts of `access`, of which a task has `bytes` at a time.
   [[nodiscard]] double begin(const Access& access, double bytes) const;
   [[nodiscard]] double finish(const Access& access, double bytes) const;
-  /// What either takes in `self`.
+  /// Reading or writing all of `self` once, as `begin` and `finish` do.
   [[nodiscard]] double pass_over_self(const Access& access) const;
-  /// One pass over them that leaves `self` alone.
+  /// One pass over the accumulators and counts alone.
   [[nodiscard]] double dense(const Access& access, double bytes) const;
   [[nodiscard]] double sort() const;
   [[nodiscard]] double segments(TileShape tile, int64_t tasks, Grouping grouping) const;
@@ -146,8 +156,6 @@ struct Request {
   [[nodiscard]] bool gains_by_warming(const Access& access) const;
   /// Whether it saves time to ask for the destinations of later keys.
   [[nodiscard]] bool gains_by_prefetching(const Access& access, bool warm) const;
-  /// Whether it saves time to keep each count right after its accumulators.
-  [[nodiscard]] bool gains_by_pairing(const Access& access) const;
   /// What to tell the kernels, for updates that are applied as they come or destination by destination.
   [[nodiscard]] kernels::Hints hints(const Access& access) const;
   [[nodiscard]] kernels::Hints segment_hints(bool permuted) const;
@@ -157,13 +165,14 @@ struct Request {
   const Machine& machine;
   const Costs& costs;
   int64_t threads;
+  const Loop* forced_loop;  ///< null but in tests
 
   double planes;
   double count;
   double width;
   double size;
   double element_bytes;
-  double named;  ///< about how many destinations of a line get an update
+  double reached;  ///< about how many destinations of a line get an update
   double index_bytes;
   double value_bytes;
   double target_bytes;   ///< in whole cache lines

@@ -1,5 +1,4 @@
 // A gather writes its output in order, so tasks may share out anything: planes, updates or columns.
-#include "passes/updates.hpp"
 #include "strategies/strategy.hpp"
 
 namespace tk::strategies {
@@ -12,26 +11,28 @@ Decision propose(const Request& request, int64_t tasks) {
   // Whole tiles are best where there are enough, and columns are cut only for want of updates.
   const bool few_rows = problem.planes() * problem.count() < 8 * tasks;
   const bool far_columns =
-      std::abs(problem.block.columns.stride[op::values]) > std::abs(problem.block.updates.stride[op::values]);
+      std::abs(problem.nest.columns.stride[op::values]) > std::abs(problem.nest.updates.stride[op::values]);
   const bool few_planes = problem.planes() < 8 * tasks;
   const TileShape tile = even_tile(problem, request.machine, tasks, few_rows || (few_planes && far_columns),
-                                   few_planes ? 1 : problem.block.planes.extent);
-  const Access access{.tasks = tasks, .tile = tile};
-  return {.tasks = tasks,
+                                   few_planes ? 1 : problem.nest.planes.extent);
+  const Updating updating = request.updates({tasks, tile}, Accumulators(problem, tile, false, false).nest());
+  return {.loop = updating.loop,
+          .tasks = tasks,
           .tile = tile,
-          .hints = request.hints(access),
-          .cost = request.spread(request.updates(access), tasks)};
+          .hints = updating.hints,
+          .cost = request.spread(updating.work, tasks)};
 }
 
-bool run(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* /*scratch*/) {
-  const Tiling tiling(problem, decision.tile);
+bool run(const Job& job, const Decision& decision, const Threads& threads, std::byte* /*scratch*/) {
+  const Problem& problem = job.problem;
+  const Tiling tiling(job, decision.tile);
   const UpdateOptions options{.rule = problem.rule, .hints = decision.hints, .owns_target = !problem.has_gaps};
   threads.run(decision.tasks, [&](int64_t task) {
     const Range mine = share(tiling.count() * problem.count(), decision.tasks, task);
     for_each_line(mine, problem.count(), [&](int64_t number, Range updates) {
       Block tile = tiling[number];
-      narrow(tile, &Block::updates, updates);
-      apply_updates(*problem.kernel, tile, options);
+      narrow(tile, &Nest::updates, updates);
+      apply_updates(decision.loop->run, *problem.kernel, tile, options);
     });
   });
   return true;

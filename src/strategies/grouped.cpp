@@ -17,10 +17,10 @@ constexpr int64_t groups_per_task = 4;
 
 /// Tasks share out the groups, and the columns only for want of groups.
 Decision propose_segments(const Request& request, const Problem& part, int64_t tasks, Grouping grouping) {
-  const Block& block = part.block;
-  const auto groups = static_cast<int64_t>(std::min(request.named * static_cast<double>(part.planes()), 1e9)) + 1;
-  TileShape tile{block.planes.extent, part.width()};
-  if (spread(block.planes) > spread(block.updates) + spread(block.destinations))
+  const Nest& nest = part.nest;
+  const auto groups = static_cast<int64_t>(std::min(request.reached * static_cast<double>(part.planes()), 1e9)) + 1;
+  TileShape tile{nest.planes.extent, part.width()};
+  if (spread(nest.planes) > spread(nest.updates) + spread(nest.destinations))
     tile.planes = std::min(tile.planes, planes_within(request, request.machine.core_cache / 2));
   if (tasks > 1 && groups < groups_per_task * tasks) {
     const int64_t granule = cache_line / part.element_bytes();
@@ -33,8 +33,29 @@ Decision propose_segments(const Request& request, const Problem& part, int64_t t
           .cost = request.spread(work, tasks, groups * divide_up(part.width(), tile.columns))};
 }
 
-void run_segments(const Problem& problem, const Groups& groups, const Decision& decision, const Threads& threads) {
-  reduce_groups(problem, groups, decision.tile, decision.hints, decision.tasks, threads);
+/// Writing a constant again changes nothing and takes no sources, so sorted keys are an index like any other.
+void write_constant(const Job& job, const Groups& groups, const Decision& decision, const Threads& threads) {
+  const kernels::Kernel& kernel = *job.problem.kernel;
+  const auto read_keys = [&](Nest& nest) {
+    nest.index_type = groups.keys.type;
+    nest.updates.stride[op::index] = groups.keys.stride;
+    nest.planes.stride[op::index] = 0;
+  };
+  Nest nest = job.problem.nest;
+  read_keys(nest);
+  const UpdateLoop loop = choose_loop({.kernel = kernel, .nest = nest, .hints = decision.hints}).run;
+  share_groups(Tiling(job, decision.tile), groups, decision.tasks, threads, [&](Block tile, Range part) {
+    read_keys(tile);
+    tile.data[op::index] = const_cast<std::byte*>(groups.keys.data);
+    narrow(tile, &Nest::updates, part);
+    apply_updates(loop, kernel, tile, {job.problem.rule, decision.hints});
+  });
+}
+
+void run_segments(const Job& job, const Groups& groups, const Decision& decision, const Threads& threads) {
+  if (job.problem.has_constant) return write_constant(job, groups, decision, threads);
+  share_groups(Tiling(job, decision.tile), groups, decision.tasks, threads,
+               [&](const Block& tile, Range part) { reduce_groups(job.problem, tile, groups, part, decision.hints); });
 }
 
 /// A problem with rows, as one for each line of its index.
@@ -42,25 +63,21 @@ struct Lines {
   explicit Lines(const Problem& problem) : first(problem) {
     first.outer = {};
     const auto place = [&](const Axis& axis) { (axis.stride[op::index] != 0 ? axes : first.outer).push_back(axis); };
-    if (problem.block.planes.extent != 1) place(problem.block.planes);
+    if (problem.nest.planes.extent != 1) place(problem.nest.planes);
     for (const Axis& axis : problem.outer) place(axis);
-    first.block.planes = first.outer.take(first.outer.begin());
+    first.nest.planes = first.outer.take(first.outer.begin());
   }
-
-  /// One line finds a key that is out of range by itself. Of several, a later one would find it too late.
-  [[nodiscard]] Check check() const { return axes.empty() ? Check::by_strategy : Check::before; }
 
   /// Runs each line on the groups that group(keys, groups) makes. That returns false if it left out a key.
   template <class Group>
-  [[nodiscard]] bool run(const Problem& problem, const Decision& decision, const Threads& threads, Group group) const {
-    Problem line = first;
+  [[nodiscard]] bool run(const Job& job, const Decision& decision, const Threads& threads, Group group) const {
     for (int64_t number = 0; number < axes.positions(); ++number) {
-      line.block = first.block;
-      shift(line.block, axes.offsets(number));
+      Block line = bind(first.nest, job.data);
+      shift(line, axes.offsets(number));
       Groups groups;
-      if (!group(keys_of(line.block), groups) && problem.must_check) return false;
-      if (number == 0) clear_arg(problem, threads);
-      run_segments(line, groups, decision, threads);
+      if (!group(keys_of(line), groups) && first.must_check) return false;
+      if (number == 0) clear_arg(job, threads);
+      run_segments({first, line.data}, groups, decision, threads);
     }
     return true;
   }
@@ -69,21 +86,26 @@ struct Lines {
   Axes axes;
 };
 
+/// One line finds a key that is out of range by itself. Of several, a later one would find it too late.
+Check check_by_line(const Request& request, const Decision& /*decision*/) {
+  return request.problem.has_one_line() ? Check::by_strategy : Check::before;
+}
+
 namespace by_order {
 
 bool supports(const Problem& /*problem*/, IndexFacts facts) { return facts.sorted; }
 
 Decision propose(const Request& request, int64_t tasks) {
   Decision decision = propose_segments(request, request.problem, tasks, {request.count});
-  decision.check = Check::with_order;
   decision.cost = decision.cost + request.spread(request.index_bytes * request.stream(request.working_set, 1), 1) *
                                       (1 / static_cast<double>(tasks));
   return decision;
 }
 
-bool run(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* /*scratch*/) {
-  clear_arg(problem, threads);
-  run_segments(problem, {.updates = problem.count(), .keys = keys_of(problem.block)}, decision, threads);
+bool run(const Job& job, const Decision& decision, const Threads& threads, std::byte* /*scratch*/) {
+  const Problem& problem = job.problem;
+  clear_arg(job, threads);
+  run_segments(job, {.updates = problem.count(), .keys = job.keys()}, decision, threads);
   return true;
 }
 
@@ -95,12 +117,13 @@ bool supports(const Problem& problem, IndexFacts /*facts*/) { return problem.gro
 
 Decision propose(const Request& request, int64_t tasks) {
   return propose_segments(request, request.problem, tasks,
-                          {request.named, request.problem.groups->sources.data != nullptr});
+                          {request.reached, request.problem.groups->sources.data != nullptr});
 }
 
-bool run(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* /*scratch*/) {
-  if (problem.empty_value == nullptr) clear_arg(problem, threads);  // or else every destination is written anyway
-  run_segments(problem, *problem.groups, decision, threads);
+bool run(const Job& job, const Decision& decision, const Threads& threads, std::byte* /*scratch*/) {
+  const Problem& problem = job.problem;
+  if (problem.empty_value == nullptr) clear_arg(job, threads);  // or else every destination is written anyway
+  run_segments(job, *problem.groups, decision, threads);
   return true;
 }
 
@@ -109,12 +132,11 @@ bool run(const Problem& problem, const Decision& decision, const Threads& thread
 /// All tasks sort one line of the index, and then reduce it.
 namespace by_sort {
 
-bool supports(const Problem& problem, IndexFacts /*facts*/) { return problem.goes_by_index() && problem.has_rows(); }
+bool supports(const Problem& problem, IndexFacts /*facts*/) { return problem.goes_by_index && problem.has_rows(); }
 
 Decision propose(const Request& request, int64_t tasks) {
   const Lines lines(request.problem);
   Decision decision = propose_segments(request, lines.first, tasks, {request.count, true});
-  decision.check = lines.check();
   decision.scratch_bytes = Sorter(lines.first.count(), lines.first.size(), tasks, request.machine).memory_bytes();
   constexpr double passes = 3;
   decision.cost = (decision.cost + request.spread(request.sort() / passes, tasks) * passes) *
@@ -123,9 +145,10 @@ Decision propose(const Request& request, int64_t tasks) {
   return decision;
 }
 
-bool run(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* scratch) {
+bool run(const Job& job, const Decision& decision, const Threads& threads, std::byte* scratch) {
+  const Problem& problem = job.problem;
   const Sorter sorter(problem.count(), problem.size(), decision.tasks, threads.machine());
-  return Lines(problem).run(problem, decision, threads, [&](const Keys& keys, Groups& groups) {
+  return Lines(problem).run(job, decision, threads, [&](const Keys& keys, Groups& groups) {
     groups = sorter.sort(keys, scratch, threads);
     return groups.updates == problem.count();
   });
@@ -137,7 +160,7 @@ bool run(const Problem& problem, const Decision& decision, const Threads& thread
 /// the others cannot afford.
 namespace by_own_sort {
 
-bool supports(const Problem& problem, IndexFacts /*facts*/) { return problem.goes_by_index(); }
+bool supports(const Problem& problem, IndexFacts /*facts*/) { return problem.goes_by_index; }
 
 Decision propose(const Request& request, int64_t tasks) {
   const Problem& problem = request.problem;
@@ -149,9 +172,8 @@ Decision propose(const Request& request, int64_t tasks) {
                 request.scratch(scratch);
   // Going down one column, each key and each destination is in a cache line of its own.
   if (!problem.has_rows()) {
-    work += static_cast<double>(lines) * request.costs.unfetched_miss *
-            (request.count * request.miss(request.index_bytes / request.planes) +
-             request.named * request.miss(request.target_bytes / request.planes));
+    work += static_cast<double>(lines) * (request.count * request.miss(request.index_bytes / request.planes) +
+                                          request.reached * request.miss(request.target_bytes / request.planes));
   }
   return {.tasks = tasks,
           .tile = tile,
@@ -160,10 +182,11 @@ Decision propose(const Request& request, int64_t tasks) {
           .cost = request.spread(work, tasks, lines)};
 }
 
-bool run(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* scratch) {
+bool run(const Job& job, const Decision& decision, const Threads& threads, std::byte* scratch) {
+  const Problem& problem = job.problem;
   const Sorter sorter(problem.count(), problem.size(), 1, threads.machine());
-  const Tiling tiling(problem, decision.tile);
-  clear_arg(problem, threads);
+  const Tiling tiling(job, decision.tile);
+  clear_arg(job, threads);
   threads.run(decision.tasks, [&](int64_t task) {
     const Range mine = share(tiling.count(), decision.tasks, task);
     for (int64_t line = mine.begin; line < mine.end; ++line) {
@@ -189,8 +212,7 @@ bool supports(const Problem& problem, IndexFacts /*facts*/) {
 
 Decision propose(const Request& request, int64_t tasks) {
   const Lines lines(request.problem);
-  Decision decision = propose_segments(request, lines.first, tasks, {request.named, true});
-  decision.check = lines.check();
+  Decision decision = propose_segments(request, lines.first, tasks, {request.reached, true});
   decision.scratch_bytes = product(2 * lines.first.size(), sizeof(Word));
   const double note = request.costs.winner_key + request.miss(request.size * sizeof(Word));
   const double work = request.count * note + request.size * request.costs.winner_destination;
@@ -199,39 +221,42 @@ Decision propose(const Request& request, int64_t tasks) {
   return decision;
 }
 
-bool run(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* scratch) {
+bool run(const Job& job, const Decision& decision, const Threads& threads, std::byte* scratch) {
+  const Problem& problem = job.problem;
   const int64_t size = problem.size();
   auto* const last = reinterpret_cast<Word*>(scratch);
-  Word* const named = last + size;
-  return Lines(problem).run(problem, decision, threads, [&](const Keys& keys, Groups& groups) {
+  Word* const reached = last + size;
+  return Lines(problem).run(job, decision, threads, [&](const Keys& keys, Groups& groups) {
     std::fill_n(last, size, -1);
-    const bool clean = kernels::with_any_index(keys.type, [&]<class Index>(Index) {
+    const bool all_valid = kernels::with_any_index(keys.type, [&]<class Index>(Index) {
       return kernels::for_each_key<Index>(
           keys, problem.count(), [=](int64_t position, int64_t key) { last[key] = static_cast<Word>(position); });
     });
     int64_t count = 0;
     for (int64_t key = 0; key < size; ++key) {
       const Word position = last[key];
-      named[count] = static_cast<Word>(key);
+      reached[count] = static_cast<Word>(key);
       last[count] = position;
       count += int64_t{position >= 0};
     }
     const auto line = [](const Word* words) {
       return Keys{reinterpret_cast<const std::byte*>(words), sizeof(Word), kernels::IndexType::int32};
     };
-    groups = {.updates = count, .keys = line(named), .sources = line(last)};
-    return clean;
+    groups = {.updates = count, .keys = line(reached), .sources = line(last)};
+    return all_valid;
   });
 }
 
 }  // namespace by_last
 }  // namespace
 
-constinit const Strategy presorted = {"presorted", by_order::supports, by_order::propose, by_order::run};
+constinit const Strategy presorted = {"presorted", by_order::supports, by_order::propose, by_order::run,
+                                      always<Check::with_order>};
 constinit const Strategy planned = {"planned", by_plan::supports, by_plan::propose, by_plan::run};
-constinit const Strategy sorted = {"sorted", by_sort::supports, by_sort::propose, by_sort::run};
+constinit const Strategy sorted = {"sorted", by_sort::supports, by_sort::propose, by_sort::run, check_by_line};
 constinit const Strategy sorted_by_line = {"sorted_by_line", by_own_sort::supports, by_own_sort::propose,
                                            by_own_sort::run};
-constinit const Strategy deduplicated = {"deduplicated", by_last::supports, by_last::propose, by_last::run};
+constinit const Strategy deduplicated = {"deduplicated", by_last::supports, by_last::propose, by_last::run,
+                                         check_by_line};
 
 }  // namespace tk::strategies

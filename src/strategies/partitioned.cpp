@@ -7,9 +7,7 @@
 #include <limits>
 #include <numeric>
 
-#include "passes/accumulators.hpp"
 #include "passes/buckets.hpp"
-#include "passes/updates.hpp"
 #include "strategies/strategy.hpp"
 
 namespace tk::strategies {
@@ -26,10 +24,10 @@ constexpr int key_bits = std::numeric_limits<std::int32_t>::digits;
 
 /// The layout of the scratch, which follows from the problem and the number of tasks.
 struct Layout {
-  Layout(const Problem& problem, const Machine& machine, int64_t tasks, const kernels::Hints& hints = {})
+  Layout(const Problem& problem, const Machine& machine, int64_t tasks)
       : round(round_for(problem, machine, tasks)),
         buckets(problem, divide_up(round, tasks), shift_for(problem, machine, tasks, round)),
-        accumulators(Accumulators::least_for(problem, {1, problem.width()}).arranged(hints)),
+        accumulators(Accumulators::least_for(problem, {1, problem.width()})),
         totals_at(product(buckets.bytes(), tasks)),
         accumulators_at(totals_at + round_up((buckets.count() + 1) * int64_t{sizeof(int64_t)}, cache_line)) {}
 
@@ -59,11 +57,26 @@ struct Layout {
 };
 
 bool supports(const Problem& problem, IndexFacts /*facts*/) {
-  const Block& block = problem.block;
-  const bool contiguous = problem.width() == 1 || block.columns.stride[op::values] == problem.element_bytes();
+  const Nest& nest = problem.nest;
+  const bool contiguous = problem.width() == 1 || nest.columns.stride[op::values] == problem.element_bytes();
   const bool can_accumulate = !problem.has_gaps && problem.count() <= most_counted_updates;
-  return problem.goes_by_index() && problem.has_rows() && contiguous && kernels::is_common(block.index_type) &&
+  return problem.goes_by_index && problem.has_rows() && contiguous && kernels::is_common(nest.index_type) &&
          !problem.kernel->has_arg && (problem.updates_suffice() || can_accumulate);
+}
+
+/// Points a nest at the records of a bucket.
+void read_records(Nest& nest, const Problem& problem) {
+  nest.index_type = kernels::IndexType::int32;
+  nest.updates.stride[op::index] = nest.updates.stride[op::values] = BucketLayout::record_bytes(problem);
+}
+
+/// `self` is written in the first round, unless accumulators stand in for it.
+Check check(const Request& request, const Decision& decision) {
+  const Problem& problem = request.problem;
+  const Layout layout(problem, request.machine, decision.tasks);
+  const bool sees_all_first =
+      problem.planes() == 1 && (layout.round == problem.count() || layout.accumulators.in_scratch());
+  return sees_all_first ? Check::by_strategy : Check::before;
 }
 
 Decision propose(const Request& request, int64_t tasks) {
@@ -76,20 +89,20 @@ Decision propose(const Request& request, int64_t tasks) {
   const double keys = request.planes * request.count;
   const double record_bytes = keys * static_cast<double>(BucketLayout::record_bytes(problem));
 
-  const Access access{tasks, tile, layout.buckets.count(), false, accumulators.aside(), accumulators.counted(), true};
+  const Access access{tasks, tile, layout.buckets.count(), false, accumulators.in_scratch(), accumulators.counted(),
+                      true};
+  Nest records = accumulators.nest();
+  read_records(records, problem);
+  const Updating updating = request.updates(access, records);
   const double per_record_byte = request.stream(static_cast<double>(layout.buckets.bytes()), tasks);
   double work = keys * request.costs.partitioned_key +
                 record_bytes * (request.costs.partitioned_byte + per_record_byte) +
-                rounds * static_cast<double>(layout.buckets.count() * tasks) * request.costs.bucket +
-                request.updates(access) + request.scratch(scratch);
+                rounds * static_cast<double>(layout.buckets.count() * tasks) * request.costs.bucket + updating.work +
+                request.scratch(scratch);
   if (accumulators.any()) work += request.begin(access, 0) + request.finish(access, 0);
-
-  // `self` is written in the first round, unless accumulators stand in for it.
-  const bool sees_all_first = problem.planes() == 1 && (layout.round == problem.count() || accumulators.aside());
-  return {.tasks = tasks,
+  return {.loop = updating.loop,
+          .tasks = tasks,
           .tile = tile,
-          .check = sees_all_first ? Check::by_strategy : Check::before,
-          .hints = {.pair_counts = request.gains_by_pairing(access)},
           .scratch_bytes = scratch,
           .cost = request.spread(work / (2 * rounds), tasks, std::min(layout.buckets.count(), problem.size()) * 4) *
                   (2 * rounds)};
@@ -99,21 +112,22 @@ class Partitioner {
  public:
   Partitioner(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* scratch)
       : problem_(problem),
+        loop_(decision.loop->run),
         tasks_(decision.tasks),
         threads_(threads),
-        layout_(problem, threads.machine(), decision.tasks, decision.hints),
+        layout_(problem, threads.machine(), decision.tasks),
         scratch_(scratch) {}
 
   [[nodiscard]] bool run(const Block& plane) const {
     for (int64_t first = 0; first < problem_.count(); first += layout_.round) {
       const Range round{first, std::min(first + layout_.round, problem_.count())};
-      const bool clean = threads_.all(tasks_, [&](int64_t task) {
+      const bool all_valid = threads_.all(tasks_, [&](int64_t task) {
         const Range mine = share(round.size(), tasks_, task);
         Block stretch = plane;
-        narrow(stretch, &Block::updates, {first + mine.begin, first + mine.end});
+        narrow(stretch, &Nest::updates, {first + mine.begin, first + mine.end});
         return layout_.buckets.fill(buckets_of(task), stretch);
       });
-      if (!clean && problem_.must_check) return false;
+      if (!all_valid && problem_.must_check) return false;
       weigh_buckets();
       const int64_t appliers = std::min(tasks_, layout_.buckets.count());
       threads_.run(appliers, [&](int64_t task) {
@@ -147,19 +161,17 @@ class Partitioner {
     if (round.begin == 0 && accumulators.any()) accumulators.begin(plane, memory, keys, problem_.rule.include_self);
 
     Block chunk = accumulators.over(plane, memory);
-    narrow(chunk, &Block::destinations, keys);
-    chunk.index_type = kernels::IndexType::int32;
-    chunk.updates.stride[op::index] = chunk.updates.stride[op::values] = BucketLayout::record_bytes(problem_);
+    narrow(chunk, &Nest::destinations, keys);
+    read_records(chunk, problem_);
     const int64_t range_bytes = keys.size() * problem_.width() * problem_.kernel->accumulator_bytes;
     const bool cached = !problem_.has_gaps && range_bytes / cache_line <= totals()[bucket + 1] - totals()[bucket];
     if (cached) warm_target(chunk);
-    UpdateOptions options{.rule = problem_.rule,
-                          .hints = {.prefetch_target = !cached, .pair_counts = accumulators.paired()},
-                          .resets = accumulators.resets()};
+    UpdateOptions options{
+        .rule = problem_.rule, .hints = {.prefetch_target = !cached}, .resets = accumulators.resets()};
     // Each chunk waits until the next is known, so that the kernel can ask for that meanwhile.
     const auto apply_chunk = [&](const std::byte* next) {
       options.hints.next_chunk = next - chunk.data[op::index];
-      apply_updates(*problem_.kernel, chunk, options);
+      apply_updates(loop_, *problem_.kernel, chunk, options);
     };
     chunk.updates.extent = 0;
     chunk.data[op::index] = scratch_;
@@ -176,15 +188,17 @@ class Partitioner {
   }
 
   const Problem& problem_;
+  UpdateLoop loop_;
   int64_t tasks_;
   const Threads& threads_;
   Layout layout_;
   std::byte* scratch_;
 };
 
-bool run(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* scratch) {
+bool run(const Job& job, const Decision& decision, const Threads& threads, std::byte* scratch) {
+  const Problem& problem = job.problem;
   const Partitioner partitioner(problem, decision, threads, scratch);
-  const Tiling planes(problem, decision.tile);
+  const Tiling planes(job, decision.tile);
   for (int64_t plane = 0; plane < planes.count(); ++plane) {
     if (!partitioner.run(planes[plane])) return false;
   }
@@ -193,6 +207,6 @@ bool run(const Problem& problem, const Decision& decision, const Threads& thread
 
 }  // namespace
 
-constinit const Strategy partitioned = {"partitioned", supports, propose, run};
+constinit const Strategy partitioned = {"partitioned", supports, propose, run, check};
 
 }  // namespace tk::strategies

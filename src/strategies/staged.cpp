@@ -1,11 +1,9 @@
-// All of `self` is accumulated in scratch, with the check inside the loop, and written back if that passes. Where
-// partial results can be merged, tasks that would have no tile take stretches of the updates into copies of their own.
+// All of `self` is accumulated in scratch, with the check inside the loop, and what changed is written back if that
+// passes. Where partial results can be merged, tasks that would have no tile take stretches of the updates into copies
+// of their own.
 #include <algorithm>
-#include <cassert>
 #include <numeric>
 
-#include "passes/accumulators.hpp"
-#include "passes/updates.hpp"
 #include "strategies/strategy.hpp"
 
 namespace tk::strategies {
@@ -14,11 +12,11 @@ namespace {
 /// Copies that cannot be merged are finished one after the other, so each must know which destinations it reached.
 Accumulators accumulators_for(const Problem& problem, TileShape tile, int64_t copies) {
   const bool in_turn = copies > 1 && problem.kernel->merge == nullptr;
-  return {problem, tile, /*aside=*/true, in_turn || Accumulators::needs_counts(problem)};
+  return {problem, tile, /*in_scratch=*/true, in_turn || Accumulators::needs_counts(problem)};
 }
 
 bool supports(const Problem& problem, IndexFacts /*facts*/) {
-  return problem.goes_by_index() && !problem.has_gaps && problem.count() <= most_counted_updates;
+  return problem.goes_by_index && !problem.has_gaps && problem.count() <= most_counted_updates;
 }
 
 /// More than one copy is right only for an associative kernel.
@@ -35,23 +33,23 @@ Decision propose_tiles(const Request& request, int64_t tasks, bool cuts_columns)
   tasks = std::min(tasks, stages);
 
   const Accumulators accumulators = accumulators_for(problem, tile, copies);
-  const Access access{.tasks = tasks, .tile = tile, .aside = true, .counted = accumulators.counted(), .copies = copies};
+  const Access access{.tasks = tasks, .tile = tile, .in_scratch = true, .counted = accumulators.counted()};
+  const Updating updating = request.updates(access, accumulators.nest());
   const int64_t scratch = product(accumulators.bytes(), stages);
   const double footprint = static_cast<double>(scratch) / static_cast<double>(tasks);
   const double later_copies = static_cast<double>(copies - 1);
   const double first = request.begin(access, footprint) + request.dense(access, footprint) * later_copies +
-                       request.updates(access) + request.scratch(scratch) +
-                       static_cast<double>(stages) * 3 * request.costs.tile;
+                       updating.work + request.scratch(scratch) + static_cast<double>(stages) * 3 * request.costs.tile;
   const int64_t finishers = std::clamp<int64_t>(scratch / request.machine.task_bytes * 2, 1, request.threads);
   const bool crosses = copies > 1 || finishers != tasks || (tasks > 1 && tile.columns < problem.width());
   const double finish = request.finish(access, footprint);
   const double second = finish + (kernel.merge == nullptr ? finish : request.dense(access, footprint)) * later_copies +
                         (crosses ? static_cast<double>(scratch) * request.costs.crossed_byte : 0);
-  return {.tasks = tasks,
+  return {.loop = updating.loop,
+          .tasks = tasks,
           .tile = tile,
           .copies = copies,
-          .check = Check::by_strategy,
-          .hints = request.hints(access),
+          .hints = updating.hints,
           .scratch_bytes = scratch,
           .cost = request.spread(first, tasks, stages) + request.spread(second, finishers)};
 }
@@ -60,19 +58,19 @@ Decision propose(const Request& request, int64_t tasks) {
   return with_or_without_cuts(request.problem, tasks, [&](bool cuts) { return propose_tiles(request, tasks, cuts); });
 }
 
-bool run(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* scratch) {
+bool run(const Job& job, const Decision& decision, const Threads& threads, std::byte* scratch) {
+  const Problem& problem = job.problem;
   const kernels::Kernel& kernel = *problem.kernel;
-  const int64_t copies = decision.copies;
-  assert(copies <= most_copies(problem));
-  const Tiling tiling(problem, decision.tile);
-  const Accumulators accumulators = accumulators_for(problem, decision.tile, copies).arranged(decision.hints);
+  const int64_t copies = std::min(decision.copies, most_copies(problem));
+  const Tiling tiling(job, decision.tile);
+  const Accumulators accumulators = accumulators_for(problem, decision.tile, copies);
   const auto stage = [&](int64_t tile, int64_t copy) {
     return scratch + (tile * copies + copy) * accumulators.bytes();
   };
 
   // With an arg, `self` competes when the copies are finished, and not before.
   const UpdateOptions options{{.include_self = false}, decision.hints};
-  const bool clean = threads.all(decision.tasks, [&](int64_t task) {
+  const bool all_valid = threads.all(decision.tasks, [&](int64_t task) {
     bool in_range = true;
     const Range mine = share(tiling.count() * copies, decision.tasks, task);
     for (int64_t number = mine.begin; number < mine.end; ++number) {
@@ -80,14 +78,14 @@ bool run(const Problem& problem, const Decision& decision, const Threads& thread
       const int64_t copy = number % copies;
       std::byte* const memory = stage(number / copies, copy);
       accumulators.begin(tile, memory, {0, problem.size()}, problem.rule.include_self && copy == 0);
-      narrow(tile, &Block::updates, share(problem.count(), copies, copy));
-      in_range &= apply_updates(kernel, accumulators.over(tile, memory), options);
+      narrow(tile, &Nest::updates, share(problem.count(), copies, copy));
+      in_range &= apply_updates(decision.loop->run, kernel, accumulators.over(tile, memory), options);
     }
     return in_range;
   });
-  if (!clean && problem.must_check) return false;
+  if (!all_valid && problem.must_check) return false;
 
-  clear_arg(problem, threads);
+  clear_arg(job, threads);
   const int64_t finishers = threads.tasks_for(product(decision.scratch_bytes, 2));
   const int64_t merged = kernel.merge != nullptr ? copies : 1;
   const auto finish = [&](int64_t number, Range keys) {
@@ -107,6 +105,6 @@ bool run(const Problem& problem, const Decision& decision, const Threads& thread
 
 }  // namespace
 
-constinit const Strategy staged = {"staged", supports, propose, run};
+constinit const Strategy staged = {"staged", supports, propose, run, always<Check::by_strategy>};
 
 }  // namespace tk::strategies

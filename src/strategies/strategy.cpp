@@ -13,10 +13,10 @@ constexpr int64_t efficient_read = 4096;
 
 /// The widest tile whose destinations stay cached, but not so narrow that reading the updates becomes slow.
 int64_t cached_columns(const Problem& problem, const Machine& machine) {
-  const Axis& columns = problem.block.columns;
+  const Axis& columns = problem.nest.columns;
   const int64_t column_bytes = product(problem.size(), problem.kernel->accumulator_bytes);
   if (problem.count() <= problem.size() && problem.updates_suffice()) return columns.extent;
-  const int64_t read_bytes = problem.element_bytes() + (problem.has_rows() ? 0 : bytes_of(problem.block.index_type));
+  const int64_t read_bytes = problem.element_bytes() + (problem.has_rows() ? 0 : bytes_of(problem.nest.index_type));
   return std::max(machine.core_cache / 2 / column_bytes, efficient_read / read_bytes);
 }
 
@@ -25,7 +25,7 @@ int64_t cached_columns(const Problem& problem, const Machine& machine) {
 TileShape even_tile(const Problem& problem, const Machine& machine, int64_t tasks, bool cuts_columns,
                     int64_t most_planes) {
   const int64_t width = problem.width();
-  TileShape tile{problem.block.planes.extent, 1};
+  TileShape tile{problem.nest.planes.extent, 1};
   if (cuts_columns) {
     tile.planes = 1;
   } else if (problem.outer.positions() % tasks != 0) {
@@ -39,7 +39,7 @@ TileShape even_tile(const Problem& problem, const Machine& machine, int64_t task
   const int64_t parts = round_up(divide_up(width, cached_columns(problem, machine)), multiple);
   // Tasks that split a cache line would each load all of it, but that costs less than very uneven shares.
   const int64_t granule =
-      cache_line / std::clamp<int64_t>(std::abs(problem.block.columns.stride[op::target]), 1, cache_line);
+      cache_line / std::clamp<int64_t>(std::abs(problem.nest.columns.stride[op::target]), 1, cache_line);
   const int64_t columns = divide_up(width, parts);
   tile.columns = std::min(columns < 4 * granule ? columns : round_up(columns, granule), width);
   return tile;
@@ -51,11 +51,11 @@ int64_t planes_within(const Request& request, int64_t bytes) {
   return static_cast<int64_t>(static_cast<double>(bytes) / plane_bytes) + 1;
 }
 
-void clear_arg(const Problem& problem, const Threads& threads) {
-  if (problem.whole_arg == nullptr) return;
+void clear_arg(const Job& job, const Threads& threads) {
+  if (job.whole_arg == nullptr) return;
   static constexpr int64_t nobody = -1;
-  Axes axes = *problem.whole_arg;
-  copy(problem.block.data[op::arg], reinterpret_cast<const std::byte*>(&nobody), sizeof(nobody), axes, threads);
+  Axes axes = *job.whole_arg;
+  copy(job.data[op::arg], reinterpret_cast<const std::byte*>(&nobody), sizeof(nobody), axes, threads);
 }
 
 }  // namespace tk::strategies

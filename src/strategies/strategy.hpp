@@ -17,9 +17,13 @@ enum class Check {
   on_trial,     ///< the same, but it also fails if the index is not sorted, and the planner then decides again
 };
 
+struct Strategy;
+
 /// All that is decided about a call.
 struct Decision {
   const Strategy* strategy = nullptr;
+  const Loop* loop = nullptr;        ///< null for a strategy that goes by groups
+  const Loop* reset_loop = nullptr;  ///< for a pass that resets an excluded `self`
   int64_t tasks = 1;
   TileShape tile = {};
   int64_t copies = 1;  ///< of the accumulators, each for a stretch of the updates
@@ -32,6 +36,11 @@ struct Decision {
 /// For a strategy that could run a problem, but never faster than another.
 inline constexpr Decision no_proposal{.cost = {std::numeric_limits<double>::infinity(), 0}};
 
+template <Check check>
+Check always(const Request& /*request*/, const Decision& /*decision*/) {
+  return check;
+}
+
 struct Strategy {
   const char* name;
   /// Whether it gives the right result. Nothing about speed belongs here.
@@ -40,7 +49,9 @@ struct Strategy {
   /// adds the cost of its own check. Nothing about correctness belongs here.
   Decision (*propose)(const Request& request, int64_t tasks);
   /// Returns false, with nothing written, if it finds a key that is out of range and an error.
-  bool (*run)(const Problem& problem, const Decision& decision, const Threads& threads, std::byte* scratch);
+  bool (*run)(const Job& job, const Decision& decision, const Threads& threads, std::byte* scratch);
+  /// Who must check the keys of such a decision, so that nothing is written before all have passed.
+  Check (*check)(const Request& request, const Decision& decision) = always<Check::before>;
 };
 
 extern const Strategy direct;
@@ -80,7 +91,7 @@ Decision with_or_without_cuts(const Problem& problem, int64_t tasks, Propose pro
 /// As many planes as stay in a cache of `bytes` from one pass over them to the next.
 int64_t planes_within(const Request& request, int64_t bytes);
 
-/// The first write of a call with an `arg`.
-void clear_arg(const Problem& problem, const Threads& threads);
+/// The first write of a call with an `arg`: all of it becomes -1.
+void clear_arg(const Job& job, const Threads& threads);
 
 }  // namespace tk::strategies

@@ -1,9 +1,10 @@
 #include "support/call.hpp"
 
+#include <new>
+#include <utility>
+
 #include <tk/c_api.h>
 #include <tk/tk.hpp>
-
-#include "ops/inline_vector.hpp"
 
 namespace tk::test {
 namespace {
@@ -28,10 +29,14 @@ auto convert_indices(const Call& call, Convert convert) {
 
 /// They lie in neither the heap nor the stack, where a test would count them as the library's.
 List<ConstTensorView> views_of_indices(const Call& call) {
-  thread_local std::optional<ops::InlineVector<ConstTensorView, max_rank + 1>> views;
-  views.emplace().emplace_back(call.index.view());
-  for (const Tensor& index : call.more_indices) views->emplace_back(index.view());
-  return {views->begin(), static_cast<std::size_t>(views->size())};
+  thread_local union Views {
+    Views() {}  // NOLINT(modernize-use-equals-default): a view has no default
+    ConstTensorView of[max_rank + 1];
+  } views;
+  ConstTensorView* next = views.of;
+  new (next++) ConstTensorView(call.index.view());
+  for (const Tensor& index : call.more_indices) new (next++) ConstTensorView(index.view());
+  return {views.of, static_cast<std::size_t>(next - views.of)};
 }
 
 [[gnu::noinline]] Status make_plan(Plan& plan, const Call& call, const Options& options) {
@@ -55,9 +60,30 @@ List<ConstTensorView> views_of_indices(const Call& call) {
   return plan_aggregate(plan, self, call.dim, src, call.reduce, options);
 }
 
-Status run_cpp(const Call& call, const Host& host) {
-  const Options options{host.max_threads, call.policy,        call.rounding, host.executor,
-                        host.allocator,   host.scratch_query, host.tuning};
+/// The address of each tensor, in the order of the operator's arguments.
+std::vector<void*> addresses_of(const Call& call) {
+  std::vector<void*> addresses = {call.self.data};
+  if (has_arg(call)) addresses.push_back(call.arg.data);
+  if (call.op == Op::plan_dot) addresses.push_back(call.by_destination.data);
+  if (gathers(call.op)) addresses.push_back(call.src.data);
+  if (takes_mask(call.op)) addresses.push_back(call.mask.data);
+  if (takes_index(call.op) && !takes_plan(call.op)) {
+    for (const Tensor& index : indices_of(call)) addresses.push_back(index.data);
+  }
+  if (!gathers(call.op)) addresses.push_back(call.src.data);
+  if (call.weights) addresses.push_back(call.weights->data);
+  return addresses;
+}
+
+/// A Scalar has to be made from some value, so that alone stays.
+Call without_data(Call call) {
+  for (Tensor* tensor : tensors_of(call)) {
+    if (tensor != &call.src || !takes_value(call.op)) tensor->data = nullptr;
+  }
+  return call;
+}
+
+Status call_cpp(const Call& call, const Plan& plan, const Options& options) {
   const TensorView self = call.self.view();
   const TensorView index = call.index.view();
   const TensorView src = call.src.view();
@@ -103,46 +129,56 @@ Status run_cpp(const Call& call, const Host& host) {
     case Op::plan_dot:
       break;
   }
-  Plan plan;
-  const Status made = make_plan(plan, call, for_making_plan(options, host));
-  return made.ok() ? use_plan(plan, call, options) : made;
+  return use_plan(plan, call, options);
 }
 
-tk_status run_c_plan(const Call& call, const tk_options& making, const tk_options& options) {
+[[gnu::noinline]] Status prepare_and_run(const Call& call, const Plan& plan, Options options) {
+  Prepared prepared;
+  const Status status = call_cpp(
+      without_data(call), plan,
+      {.index_policy = call.policy, .mean_rounding = call.rounding, .prepare = &prepared, .tuning = options.tuning});
+  if (!status.ok()) return status;
+  options.index_policy = {};  // a run ignores these
+  options.mean_rounding = {};
+  const std::vector<void*> data = addresses_of(call);
+  return prepared.run(std::vector<Address>(data.begin(), data.end()), options);
+}
+
+Status run_cpp(const Call& call, const Host& host) {
+  const Options options{host.max_threads, call.policy,        call.rounding, host.executor,
+                        host.allocator,   host.scratch_query, nullptr,       host.tuning};
+  Plan plan;
+  if (takes_plan(call.op)) {
+    if (const Status made = make_plan(plan, call, for_making_plan(options, host)); !made.ok()) return made;
+  }
+  return host.prepared ? prepare_and_run(call, plan, options) : call_cpp(call, plan, options);
+}
+
+tk_status make_c_plan(tk_plan*& plan, const Call& call, const tk_options& making) {
   const DLTensor index = to_dlpack(call.index);
   const DLTensor given_sources = call.sources ? to_dlpack(*call.sources) : DLTensor{};
   const DLTensor* const sources = call.sources ? &given_sources : nullptr;
-  tk_plan* plan = nullptr;
-  tk_status status = call.from_offsets ? tk_plan_from_offsets(&plan, &index, sources, &making)
-                                       : tk_plan_create(&plan, &index, call.plan_size, sources, &making);
-  if (status != TK_OK) return status;
+  return call.from_offsets ? tk_plan_from_offsets(&plan, &index, sources, &making)
+                           : tk_plan_create(&plan, &index, call.plan_size, sources, &making);
+}
 
+tk_status use_c_plan(const tk_plan* plan, const Call& call, const tk_options& options) {
   const DLTensor self = to_dlpack(call.self);
   const DLTensor src = to_dlpack(call.src);
   const auto reduce = static_cast<std::int32_t>(call.reduce);
-  if (call.op == Op::plan_reduce) {
-    status = tk_plan_reduce(plan, &self, call.dim, &src, reduce, call.include_self, &options);
-  } else if (call.op == Op::plan_dot) {
+  if (call.op == Op::plan_reduce)
+    return tk_plan_reduce(plan, &self, call.dim, &src, reduce, call.include_self, &options);
+  if (call.op == Op::plan_dot) {
     const DLTensor by_destination = to_dlpack(call.by_destination);
-    status = tk_plan_dot(plan, &self, &by_destination, &src, &options);
-  } else {
-    const DLTensor arg = to_dlpack(call.arg);
-    const DLTensor weights = call.weights ? to_dlpack(*call.weights) : DLTensor{};
-    status = tk_plan_aggregate(plan, &self, call.with_arg ? &arg : nullptr, call.dim, &src,
-                               call.weights ? &weights : nullptr, reduce, &options);
+    return tk_plan_dot(plan, &self, &by_destination, &src, &options);
   }
-  tk_plan_destroy(plan);
-  return status;
+  const DLTensor arg = to_dlpack(call.arg);
+  const DLTensor weights = call.weights ? to_dlpack(*call.weights) : DLTensor{};
+  return tk_plan_aggregate(plan, &self, call.with_arg ? &arg : nullptr, call.dim, &src,
+                           call.weights ? &weights : nullptr, reduce, &options);
 }
 
-tk_status run_c(const Call& call, const Host& host) {
-  tk_options options = TK_OPTIONS_INIT;
-  options.max_threads = host.max_threads;
-  options.index_policy = static_cast<std::int32_t>(call.policy);
-  options.mean_rounding = static_cast<std::int32_t>(call.rounding);
-  options.executor = host.executor;
-  options.allocator = host.allocator;
-  options.scratch_query = host.scratch_query;
+tk_status call_c(const Call& call, const tk_plan* plan, const tk_options& options) {
   const DLTensor self = to_dlpack(call.self);
   const DLTensor index = to_dlpack(call.index);
   const DLTensor src = to_dlpack(call.src);
@@ -193,7 +229,37 @@ tk_status run_c(const Call& call, const Host& host) {
     case Op::plan_dot:
       break;
   }
-  return run_c_plan(call, for_making_plan(options, host), options);
+  return use_c_plan(plan, call, options);
+}
+
+[[gnu::noinline]] tk_status prepare_and_run(const Call& call, const tk_plan* plan, tk_options options) {
+  tk_prepared* prepared = nullptr;
+  tk_options preparing = TK_OPTIONS_INIT;
+  preparing.index_policy = std::exchange(options.index_policy, 0);
+  preparing.mean_rounding = std::exchange(options.mean_rounding, 0);
+  preparing.prepare = &prepared;
+  tk_status status = call_c(without_data(call), plan, preparing);
+  const std::vector<void*> data = addresses_of(call);
+  if (status == TK_OK)
+    status = tk_prepared_run(prepared, data.data(), static_cast<std::int32_t>(data.size()), &options);
+  tk_prepared_destroy(prepared);
+  return status;
+}
+
+tk_status run_c(const Call& call, const Host& host) {
+  const tk_options options{sizeof(tk_options),
+                           host.max_threads,
+                           static_cast<std::int32_t>(call.policy),
+                           static_cast<std::int32_t>(call.rounding),
+                           host.executor,
+                           host.allocator,
+                           host.scratch_query,
+                           nullptr};
+  tk_plan* plan = nullptr;
+  tk_status status = takes_plan(call.op) ? make_c_plan(plan, call, for_making_plan(options, host)) : TK_OK;
+  if (status == TK_OK) status = host.prepared ? prepare_and_run(call, plan, options) : call_c(call, plan, options);
+  tk_plan_destroy(plan);
+  return status;
 }
 
 infer::Type type_of(const Tensor& tensor) { return {tensor.dtype, tensor.shape}; }

@@ -130,6 +130,8 @@ struct Host {
   const detail::Tuning* tuning = nullptr;  ///< for the C++ API alone
   std::size_t* scratch_query = nullptr;
   bool plan_apart = false;  ///< the allocator and the query are for using a plan, and not for making it
+  /// The call is prepared without its data, on the default heap, and then run with the rest of these.
+  bool prepared = false;
 };
 
 Status run(const Call& call, const Host& host = {});

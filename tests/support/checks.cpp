@@ -70,14 +70,19 @@ std::string outcome(const Call& call) {
 std::string faults_on_any_host(const Trial& trial, Random& random) {
   const Call& call = trial.call();
   const Api api = fits_cpp_api(call) && random.one_in(2) ? Api::cpp : Api::c;
-  if (std::string fault = trial.faults({.max_threads = 1, .api = api}); !fault.empty()) return "one thread: " + fault;
+  const bool prepared = random.one_in(2);  // on many threads; on one it is the other way
+  if (std::string fault = trial.faults({.max_threads = 1, .api = api, .prepared = !prepared}); !fault.empty())
+    return (prepared ? "one thread: " : "one thread, prepared: ") + fault;
 
   const std::int32_t concurrency = random.pick({2, 3, 4, 7, 16, 100});
   const std::int32_t cap = random.pick({0, 0, 0, 2, 5});
-  const std::string setting = std::to_string(concurrency) + " threads, capped at " + std::to_string(cap) + ": ";
+  const std::string setting =
+      std::to_string(concurrency) + " threads, capped at " + std::to_string(cap) + (prepared ? ", prepared: " : ": ");
   TestExecutor executor(TestExecutor::Kind::shuffled, concurrency);
   TestAllocator allocator;
-  std::string fault = trial.faults({cap, executor.get(), allocator.get(), api});
+  Host host{
+      .max_threads = cap, .executor = executor.get(), .allocator = allocator.get(), .api = api, .prepared = prepared};
+  std::string fault = trial.faults(host);
   if (!fault.empty()) return setting + fault;
   fault = allocator.faults();
   if (executor.widest_run() > (cap == 0 ? concurrency : std::min(cap, concurrency))) fault += "too many tasks. ";
@@ -88,7 +93,8 @@ std::string faults_on_any_host(const Trial& trial, Random& random) {
   if (allocator.requests() == 0) return {};
 
   TestAllocator failing(random.below(allocator.requests()), forever);
-  fault = trial.judge(run(call, {cap, executor.get(), failing.get(), api}), /*may_run_out=*/true);
+  host.allocator = failing.get();
+  fault = trial.judge(run(call, host), /*may_run_out=*/true);
   fault += failing.faults();
   return fault.empty() ? fault : "short of memory, " + setting + fault;
 }

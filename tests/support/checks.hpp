@@ -12,8 +12,8 @@ namespace tk::test {
 /// error, as "overlap". The C++ API, the C ABI and the reference must agree on that, or the text says how they do not.
 std::string outcome(const Call& call);
 
-/// Makes the call on one thread, on many in a random order, and short of memory, and holds its scratch to the
-/// contract's limit. Returns the first fault, or nothing.
+/// Makes the call on one thread, on many in a random order, and short of memory, plain and prepared, and holds its
+/// scratch to the contract's limit. Returns the first fault, or nothing.
 std::string faults_on_any_host(const Trial& trial, Random& random);
 
 /// Nothing unless a valid call of up to 256 updates allocates or wakes a thread. It holds on real machines only.

@@ -21,11 +21,16 @@ void* reserve(std::size_t bytes) { return VirtualAlloc(nullptr, bytes, MEM_RESER
 bool commit(void* pages, std::size_t bytes) {
   return bytes == 0 || VirtualAlloc(pages, bytes, MEM_COMMIT, PAGE_READWRITE) != nullptr;
 }
+bool protect(void* pages, std::size_t bytes, bool read_only) {
+  DWORD before = 0;
+  return VirtualProtect(pages, bytes, read_only ? PAGE_READONLY : PAGE_READWRITE, &before) != 0;
+}
 void release(void* pages, std::size_t /*bytes*/) { VirtualFree(pages, 0, MEM_RELEASE); }
 #elif defined(__wasm__)
 std::size_t page_size() { return 4096; }
 void* reserve(std::size_t bytes) { return std::aligned_alloc(page_size(), bytes); }
 bool commit(void* pages, std::size_t bytes) { return __builtin_memset(pages, 0, bytes) != nullptr; }
+bool protect(void* /*pages*/, std::size_t /*bytes*/, bool /*read_only*/) { return true; }
 void release(void* pages, std::size_t /*bytes*/) { std::free(pages); }
 #else
 std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
@@ -34,6 +39,9 @@ void* reserve(std::size_t bytes) {
   return pages == MAP_FAILED ? nullptr : pages;  // NOLINT(performance-no-int-to-ptr)
 }
 bool commit(void* pages, std::size_t bytes) { return mprotect(pages, bytes, PROT_READ | PROT_WRITE) == 0; }
+bool protect(void* pages, std::size_t bytes, bool read_only) {
+  return mprotect(pages, bytes, PROT_READ | (read_only ? 0 : PROT_WRITE)) == 0;
+}
 void release(void* pages, std::size_t bytes) { munmap(pages, bytes); }
 #endif
 
@@ -66,6 +74,10 @@ Stripes mapped_stripes(std::int64_t count, std::int64_t least_size) {
 }
 
 Memory mapped_memory(std::int64_t least_size) { return mapped_stripes(1, least_size).memory; }
+
+void set_read_only(std::byte* pages, std::int64_t bytes, bool read_only) {
+  if (!protect(pages, static_cast<std::size_t>(bytes), read_only)) throw std::bad_alloc();
+}
 
 std::int64_t stack_used_by(const std::function<void()>& work) {
   volatile std::uintptr_t bottom = 0;

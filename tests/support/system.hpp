@@ -32,6 +32,9 @@ struct Stripes {
 };
 Stripes mapped_stripes(std::int64_t count, std::int64_t least_size);
 
+/// Has a write to whole pages of mapped memory fault, or allows that again. WebAssembly cannot.
+void set_read_only(std::byte* pages, std::int64_t bytes, bool read_only);
+
 /// How many bytes of this thread's stack `work` wrote to, up to 256 KiB.
 std::int64_t stack_used_by(const std::function<void()>& work);
 

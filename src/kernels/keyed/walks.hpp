@@ -1,4 +1,4 @@
-// The two ways to go through rows: by lists of offsets, or straight by their keys.
+// The ways to go through rows: by lists of offsets, or straight by their keys.
 #pragma once
 
 #include <cassert>
@@ -38,27 +38,56 @@ template <class Body>
   }
 }
 
-/// The updates of a block whose rows have one int32 or int64 key each. It holds copies of the strides, which the
-/// compiler need not read again after each store. Unless rows are taken `together`, the code is half as long.
+/// Calls body(target, values) for one row after the other, and looks no further ahead. Each row has one int32 or int64
+/// key. It counts the updates if there are counts, and returns false if a key was out of range.
+template <class Body>
+[[gnu::always_inline]] inline bool for_each_keyed_row(const Nest& nest, Addresses data, Body body) {
+  bool all_valid = true;
+  for (int64_t plane = 0; plane < nest.planes.extent; ++plane) {
+    const auto start = [&](op::Operand operand) { return data[operand] + plane * nest.planes.stride[operand]; };
+    std::byte* const target = start(op::target);
+    std::byte* value = start(op::values);
+    Keys keys{start(op::index), nest.updates.stride[op::index], nest.index_type};
+    for (int64_t left = nest.updates.extent; left > 0;
+         --left, keys.data += keys.stride, value += nest.updates.stride[op::values]) {
+      int64_t key = common_key_at(keys, 0);
+      if (!in_range(key, nest.destinations.extent) &&
+          !in_range(key = wrapped(key, nest.wrap), nest.destinations.extent)) [[unlikely]] {
+        all_valid = false;
+        continue;
+      }
+      if (data[op::counts] != nullptr) {
+        std::byte* const count = start(op::counts) + key * nest.destinations.stride[op::counts];
+        store(count, load<Count>(count) + 1);
+      }
+      body(target + key * nest.destinations.stride[op::target], value);
+    }
+  }
+  return all_valid;
+}
+
+/// The same walk for rows so narrow that their keys cost as much as they do. It takes `keys_at_once` keys at a time,
+/// and prefetches as the hints say. It holds copies of the strides, which the compiler need not read again after each
+/// store. Unless the rows of those keys are taken `together`, the code is half as long.
 template <bool may_count, bool together = true>
 class KeyedRows {
  public:
-  [[gnu::always_inline]] KeyedRows(const Block& block, int64_t target_bytes, const Hints& hints)
-      : block_(block),
-        wide_(block.index_type == IndexType::int64),
-        size_(block.destinations.extent),
-        key_step_(block.updates.stride[op::index]),
-        value_step_(block.updates.stride[op::values]),
-        target_per_key_(block.destinations.stride[op::target]),
-        count_per_key_(block.destinations.stride[op::counts]),
+  [[gnu::always_inline]] KeyedRows(const Nest& nest, Addresses data, int64_t target_bytes, const Hints& hints)
+      : nest_(nest),
+        data_(data),
+        wide_(nest.index_type == IndexType::int64),
+        size_(nest.destinations.extent),
+        key_step_(nest.updates.stride[op::index]),
+        value_step_(nest.updates.stride[op::values]),
+        target_per_key_(nest.destinations.stride[op::target]),
+        count_per_key_(nest.destinations.stride[op::counts]),
         target_bytes_(target_bytes),
         ahead_(elements_ahead * prefetch_spacing(hints)),
-        unfetched_(hints.prefetch_target ? ahead_ + key_group : block.updates.extent),
-        plain_(hints.next_chunk != 0 ? 0 : unfetched_),
+        prefetch_above_(hints.prefetch_target ? ahead_ + keys_at_once : nest.updates.extent),
+        look_ahead_above_(hints.next_chunk != 0 ? 0 : prefetch_above_),
         keys_ahead_(stream_distance(hints, stream_ahead, key_step_)),
-        values_ahead_(stream_distance(hints, 2 * elements_ahead, value_step_)),
-        far_counts_(may_count && block.data[op::counts] != nullptr && !hints.pair_counts) {
-    assert(is_common(block.index_type) && block.updates.extent > 0 && target_bytes <= longest_narrow_row);
+        values_ahead_(stream_distance(hints, 2 * elements_ahead, value_step_)) {
+    assert(is_common(nest.index_type) && nest.updates.extent > 0 && target_bytes <= longest_narrow_row);
   }
 
   /// For every few updates it calls body(rows), where rows(step) calls step(target, values) for each of them in order.
@@ -66,50 +95,48 @@ class KeyedRows {
   /// returns false if a key was out of range.
   template <class Body>
   [[gnu::always_inline]] bool walk(Body body) {
-    bool clean = true;
-    for (int64_t plane = 0; plane < block_.planes.extent; ++plane) {
+    bool all_valid = true;
+    for (int64_t plane = 0; plane < nest_.planes.extent; ++plane) {
       start(plane);
-      for (int64_t left = block_.updates.extent; left > 0;) {
-        for (int64_t key[key_group]; left >= key_group; left -= key_group, advance(value_, key_group * value_step_)) {
-          if (left > plain_) look_ahead(left);
+      for (int64_t left = nest_.updates.extent; left > 0;) {
+        for (int64_t key[keys_at_once]; left >= keys_at_once;
+             left -= keys_at_once, advance(value_, keys_at_once * value_step_)) {
+          if (left > look_ahead_above_) look_ahead(left);
           take(key, keys_);
           if (!all_in_range(key, size_)) [[unlikely]] {
-            advance(keys_, -key_group * key_step_);
-            wrap_ = block_.wrap;
+            advance(keys_, -keys_at_once * key_step_);
+            wrap_ = nest_.wrap;
             break;
           }
           update(key, body);
         }
-        for (const int64_t rest = left - lesser(left, key_group); left > rest;
+        for (const int64_t rest = left - lesser(left, keys_at_once); left > rest;
              --left, advance(keys_, key_step_), advance(value_, value_step_)) {
-          const int64_t key[] = {
-              wrapped(wide_ ? load_key<int64_t>(keys_) : load_key<std::int32_t>(keys_), block_.wrap)};
+          const int64_t key[] = {wrapped(wide_ ? load_key<int64_t>(keys_) : load_key<std::int32_t>(keys_), nest_.wrap)};
           if (in_range(key[0], size_)) [[likely]] {
             update(key, body);
           } else {
-            clean = false;
+            all_valid = false;
           }
         }
       }
     }
-    return clean;
+    return all_valid;
   }
 
  private:
   [[gnu::always_inline]] void start(int64_t plane) {
-    const auto first = [&](op::Operand operand) {
-      return block_.data[operand] + plane * block_.planes.stride[operand];
-    };
+    const auto first = [&](op::Operand operand) { return data_[operand] + plane * nest_.planes.stride[operand]; };
     target_ = first(op::target);
     counts_ = may_count ? first(op::counts) : nullptr;
     keys_ = first(op::index);
     value_ = first(op::values);
   }
 
-  [[gnu::always_inline]] void take(int64_t (&key)[key_group], const std::byte*& from) const {
-    wide_ ? take_group<int64_t>(key, from, key_step_) : take_group<std::int32_t>(key, from, key_step_);
+  [[gnu::always_inline]] void take(int64_t (&key)[keys_at_once], const std::byte*& from) const {
+    wide_ ? take_keys<int64_t>(key, from, key_step_) : take_keys<std::int32_t>(key, from, key_step_);
     if (wrap_ != 0) [[unlikely]] {
-      wrap_group(key, wrap_);
+      wrap_keys(key, wrap_);
     }
   }
 
@@ -117,19 +144,19 @@ class KeyedRows {
     const bool long_rows = target_bytes_ > cache_line / 4;
     prefetch(keys_, keys_ahead_);
 #pragma GCC unroll 4
-    for (int64_t i = 0; i < key_group; ++i) {
+    for (int64_t i = 0; i < keys_at_once; ++i) {
       if (i == 0 || long_rows) prefetch(value_, values_ahead_ + i * value_step_);
     }
-    if (left <= unfetched_) return;
+    if (left <= prefetch_above_) return;
     const std::byte* later = keys_ + ahead_ * key_step_;
-    int64_t key[key_group];
+    int64_t key[keys_at_once];
     take(key, later);
 #pragma GCC unroll 4
-    for (int64_t i = 0; i < key_group; ++i) {
+    for (int64_t i = 0; i < keys_at_once; ++i) {
       if (i != 0 && ahead_ != elements_ahead) break;  // local keys
       prefetch(target_, key[i], target_per_key_);
       if (long_rows) prefetch(target_ + (target_bytes_ - 1), key[i], target_per_key_);
-      if (far_counts_) prefetch(counts_, key[i], count_per_key_);
+      if (counts_ != nullptr) prefetch(counts_, key[i], count_per_key_);
     }
   }
 
@@ -151,7 +178,8 @@ class KeyedRows {
     }
   }
 
-  const Block& block_;
+  const Nest& nest_;
+  Addresses data_;
   bool wide_;
   int64_t size_;
   int64_t key_step_;
@@ -159,13 +187,12 @@ class KeyedRows {
   int64_t target_per_key_;
   int64_t count_per_key_;
   int64_t target_bytes_;
-  int64_t ahead_;      ///< in updates
-  int64_t unfetched_;  ///< with no more updates left than this, no destination is asked for
-  int64_t plain_;      ///< and with no more than this, nothing is
+  int64_t ahead_;             ///< in updates
+  int64_t prefetch_above_;    ///< destinations are prefetched while more updates than this are left
+  int64_t look_ahead_above_;  ///< keys and values are prefetched while more than this are left
   int64_t keys_ahead_;
   int64_t values_ahead_;
-  bool far_counts_;
-  int64_t wrap_ = 0;  ///< groups pay for wrapping only once a key has needed it
+  int64_t wrap_ = 0;  ///< 0 until the first negative key, so that an index without one never pays for wrapping
   std::byte* target_ = nullptr;
   std::byte* counts_ = nullptr;
   const std::byte* keys_ = nullptr;

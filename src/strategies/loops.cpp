@@ -1,0 +1,163 @@
+#include "strategies/loops.hpp"
+
+#include <array>
+#include <utility>
+
+#include "dispatch/dispatch.hpp"
+#include "passes/row_list.hpp"
+#include "strategies/costs.hpp"
+
+namespace tk::strategies {
+namespace {
+
+using kernels::Kernel;
+
+bool has_rows(const Demand& d) { return d.nest.columns.stride[op::index] == 0; }
+
+// What the loops support.
+
+/// Whether a kernel can take the keys straight from the index.
+bool reads_index(const Demand& d) {
+  return !d.filtered && !d.resets && (kernels::is_common(d.nest.index_type) || d.kernel.has_arg);
+}
+
+/// A loop over elements counts each of them, which is wrong where a row has one count.
+bool takes_elements(const Demand& d) {
+  return reads_index(d) && !(d.counted && !d.kernel.has_arg && has_rows(d) && d.nest.columns.extent > 1);
+}
+
+bool takes_dense_lines(const Demand& d) {
+  const Nest& nest = d.nest;
+  return takes_elements(d) && line_loop(d.kernel.dense_lines, nest.index_type, d.counted) != nullptr &&
+         (nest.index_type == kernels::IndexType::int32 || nest.updates.stride[op::index] == sizeof(int64_t)) &&
+         nest.destinations.stride[op::target] == d.kernel.accumulator_bytes &&
+         (!d.counted || nest.destinations.stride[op::counts] == sizeof(kernels::Count));
+}
+
+bool has_narrow_target(const Demand& d) {
+  const Axis& columns = d.nest.columns;
+  return columns.stride[op::target] == d.kernel.accumulator_bytes && has_rows(d) && reads_index(d) &&
+         columns.extent * d.kernel.accumulator_bytes <= kernels::longest_narrow_row && d.kernel.narrow_rows != nullptr;
+}
+
+bool takes_narrow_rows(const Demand& d) {
+  return has_narrow_target(d) && d.nest.columns.stride[op::values] == d.kernel.element_bytes;
+}
+
+bool takes_narrow_constant(const Demand& d) {
+  const Nest& nest = d.nest;
+  return has_narrow_target(d) && !d.kernel.gathers &&
+         (nest.planes.stride[op::values] | nest.updates.stride[op::values] | nest.columns.stride[op::values]) == 0;
+}
+
+bool takes_plain_rows(const Demand& d) {
+  return has_vector_rows(d.kernel, d.nest) && reads_index(d) && d.kernel.plain_rows != nullptr;
+}
+
+bool takes_listed_rows(const Demand& d) { return has_vector_rows(d.kernel, d.nest) && !d.kernel.has_arg; }
+bool takes_listed_columns(const Demand& d) { return !d.kernel.has_arg; }
+
+// What they suit.
+
+bool is_wide(const Demand& d) { return d.nest.columns.extent > 1; }
+
+/// Taking several rows at a time costs more to set up than a few rows do.
+bool has_many_rows(const Demand& d) { return is_wide(d) && d.nest.updates.extent > kernels::few_rows; }
+
+/// Without a list there is no looking ahead.
+bool has_cached_rows(const Demand& d) {
+  return is_wide(d) && !d.hints.prefetch_target && !d.hints.prefetch_values && !d.hints.stream;
+}
+
+/// Rows share their offsets through a list, unless there are too few elements to repay making one.
+template <Order order>
+bool goes_by_elements(const Demand& d) {
+  const Nest& nest = d.nest;
+  return best_order(nest, is_wide(d)) == order &&
+         (!is_wide(d) || !has_rows(d) || d.kernel.has_arg ||
+          product(nest.planes.extent, nest.updates.extent, nest.columns.extent) <= rows_per_list);
+}
+
+/// Going down a single column, the strided loop does not prefetch, and a list does.
+bool suits_strided_lines(const Demand& d) {
+  const bool misses = d.hints.prefetch_target && !is_wide(d) && d.nest.updates.extent >= rows_per_list;
+  return goes_by_elements<Order::down_updates>(d) && (!misses || d.kernel.has_arg);
+}
+
+bool suits_anything(const Demand& /*demand*/) { return true; }
+
+// What they cost.
+
+template <double Costs::*element>
+double cost_of_elements(const Costs& costs, const Demand& d, const Work& work) {
+  if (d.kernel.has_arg) return work.elements * costs.arg_element;
+  return work.elements *
+         (costs.*element + (d.counted ? costs.counted_element : 0) + (d.kernel.widens ? costs.widened_element : 0));
+}
+
+double cost_of_rows(const Costs& costs, const Demand& d, const Work& work) {
+  return work.keys * (costs.row + (d.counted ? costs.counted_element : 0)) +
+         work.elements * d.kernel.accumulator_bytes * costs.row_byte;
+}
+
+double cost_of_list(const Costs& costs, const Demand& d, const Work& work) {
+  return work.keys *
+         ((d.filtered ? work.readers * costs.filtered_key : costs.listed_row) + (d.counted ? costs.counted_row : 0));
+}
+
+double cost_of_listed_rows(const Costs& costs, const Demand& d, const Work& work) {
+  return cost_of_list(costs, d, work) + cost_of_rows(costs, d, work);
+}
+
+double cost_of_listed_columns(const Costs& costs, const Demand& d, const Work& work) {
+  return cost_of_list(costs, d, work) +
+         work.elements * (costs.strided_column + (d.kernel.widens ? costs.widened_element : 0));
+}
+
+template <Order order>
+constexpr Loop strided(const char* name, bool (*suits)(const Demand&) = goes_by_elements<order>) {
+  return {name, takes_elements, suits, cost_of_elements<&Costs::strided_element>,
+          update_elements<&Kernel::strided_lines, order>};
+}
+
+/// In the order of preference. The last takes whatever is left, but for a kernel with an arg, which the three strided
+/// loops take between them.
+constexpr std::array loops = {
+    Loop{"dense_lines", takes_dense_lines, goes_by_elements<Order::down_updates>,
+         cost_of_elements<&Costs::dense_element>, update_elements<&Kernel::dense_lines, Order::down_updates>},
+    Loop{"narrow_rows", takes_narrow_rows, has_many_rows, cost_of_rows, update_rows<&Kernel::narrow_rows>},
+    Loop{"narrow_constant", takes_narrow_constant, has_many_rows, cost_of_rows, update_narrow_constant},
+    Loop{"plain_rows", takes_plain_rows, has_cached_rows, cost_of_rows, update_rows<&Kernel::plain_rows>},
+    Loop{"listed_rows", takes_listed_rows, is_wide, cost_of_listed_rows, update_listed<&Kernel::listed_rows>},
+    strided<Order::down_updates>("strided_lines", suits_strided_lines),
+    strided<Order::across_columns>("across_columns"),
+    strided<Order::across_planes>("across_planes"),
+    Loop{"listed_columns", takes_listed_columns, suits_anything, cost_of_listed_columns,
+         update_listed<&Kernel::listed_columns>},
+};
+
+/// A search that is unrolled, so that its conditions are inlined and share their parts. A small call would feel more.
+template <std::size_t number = 0>
+const Loop& first_that_suits(const Demand& demand) {
+  constexpr Loop loop = loops[number];
+  if constexpr (number + 1 < loops.size()) {
+    if (!(loop.supports(demand) && loop.suits(demand))) return first_that_suits<number + 1>(demand);
+  }
+  return loops[number];
+}
+
+}  // namespace
+
+std::span<const Loop> all_loops() { return loops; }
+
+[[gnu::flatten]] const Loop& choose_loop(const Demand& demand, const Loop* forced) {
+  return forced != nullptr && forced->supports(demand) ? *forced : first_that_suits(demand);
+}
+
+const Loop& choose_reset_loop(const Demand& demand, const Loop* forced) {
+  const Nest nest = with_one_value(demand.nest);
+  return choose_loop({dispatch::mover(demand.kernel.element_bytes), nest, false, demand.filtered, false, demand.hints},
+                     forced);
+}
+
+}  // namespace tk::strategies
