@@ -35,6 +35,8 @@ target_link_libraries(tk_pytorch PRIVATE tk_pytorch_routes)
 
 if(SKBUILD)
   add_library(tk_torch_package MODULE library/graph.cpp)
+  # Without this, GCC does not vectorise the loop in ties.hpp. It changes no result.
+  target_compile_options(tk_torch_package PRIVATE -fno-trapping-math)
   target_link_libraries(tk_torch_package PRIVATE tk_pytorch_routes)
   install(TARGETS tk_torch_package DESTINATION tk_kernels/torch)
   install(FILES ${PROJECT_BINARY_DIR}/built_for.txt DESTINATION tk_kernels/torch)

@@ -30,16 +30,17 @@ inline bool conversion_agrees(const at::Tensor& self, const at::Scalar& value) {
   return value.isFloatingPoint() || std::abs(number) < 0x1p53;
 }
 
-/// PyTorch's shortcut for an index broadcast over rows takes it to be int64 and as wide as `self`, unchecked.
-inline bool index_agrees(const at::Tensor& self, std::int64_t axis, const at::Tensor& index) {
-  if (axis != 0 || index.dim() != self.dim()) return true;
+/// The index in a layout that PyTorch's gather and scatter reductions read rightly. Their shortcuts for an index that
+/// is broadcast over rows take it to be int64 and as wide as `self`, unchecked.
+inline at::Tensor readable_index(const at::Tensor& self, std::int64_t dim, const at::Tensor& index) {
+  if ((dim != 0 && dim != -self.dim()) || index.dim() != self.dim()) return index;
   bool broadcast = false;
   bool as_wide = true;
   for (std::int64_t other = 1; other < index.dim(); ++other) {
     broadcast = broadcast || (index.stride(other) == 0 && index.size(other) > 1);
     as_wide = as_wide && index.size(other) == self.size(other);
   }
-  return !broadcast || (index.scalar_type() == at::kLong && as_wide);
+  return !broadcast || (index.scalar_type() == at::kLong && as_wide) ? index : index.contiguous();
 }
 
 /// For the scatter family, with up to `updates` updates for one destination.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 
@@ -82,6 +83,19 @@ class Attempt : public Host {
     if (out.is_same(self)) return takes(self, inputs...) && apart(self, inputs...);
     return prepare_output(out, self.sizes(), self, inputs...) &&
            ran(tk::copy(mutable_view(out), view(self), options()));
+  }
+
+  /// Makes `out` hold `self` as `call(view, options)` updates it in place. PyTorch checks shapes and dtypes before it
+  /// writes to an `out=`, so a scratch query, which moves no data, does that here before the copy.
+  template <class Call, class... Inputs>
+  bool update(Tensor& out, const Tensor& self, const Call& call, const Inputs&... inputs) {
+    if (out.defined() && !out.is_same(self)) {
+      std::size_t scratch = 0;
+      tk::Options query = options();
+      query.scratch_query = &scratch;
+      if (!prepare_output(out, self.sizes(), self, inputs...) || !ran(call(mutable_view(out), query))) return false;
+    }
+    return start_from_self(out, self, inputs...) && ran(call(mutable_view(out), options()));
   }
 
   Outcome outcome() const { return outcome_; }

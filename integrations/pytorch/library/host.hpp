@@ -65,6 +65,9 @@ inline tk::Scalar scalar(const at::Scalar& value) {
   return value.toLong();
 }
 
+/// As in PyTorch's own loops, less work than this does not pay for waking a thread.
+inline constexpr std::int64_t elements_per_task = 32768;
+
 inline void run_tasks(void*, std::int64_t count, void (*task)(void*, std::int64_t), void* arg) {
   at::parallel_for(0, count, /*grain_size=*/1, [=](std::int64_t begin, std::int64_t end) {
     for (std::int64_t i = begin; i < end; ++i) task(arg, i);

@@ -1,14 +1,13 @@
 // Puts tk in front of ATen's CPU kernels. Autograd sits above them in the dispatcher, so it needs nothing from here.
 #include "routes.hpp"
 
-#include <array>
-#include <atomic>
+#include <pthread.h>
+
 #include <cstddef>
 #include <cstdint>
-#include <map>
+#include <mutex>
 #include <optional>
 #include <string>
-#include <utility>
 
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/_embedding_bag_dense_backward_cpu_dispatch.h>
@@ -31,135 +30,71 @@
 #include <torch/library.h>
 
 #include "groups.hpp"
+#include "route.hpp"
 #include "scatter.hpp"
 #include "subscript.hpp"
 
 namespace tk_pytorch {
 namespace {
 
-/// An operator's calls, by outcome.
-using Tally = std::array<std::atomic<std::int64_t>, outcome_names.size()>;
+namespace cpu = at::cpu;
 
-std::map<std::string, Tally>& tallies() {
-  static std::map<std::string, Tally> by_operator;
-  return by_operator;
+void add_gather_routes(torch::Library& aten) {
+  Route<gather, MendIndex::always>(aten, "gather").functional<cpu::gather>("").out<cpu::gather_outf>(".out");
 }
 
-/// Registers overloads that try a function on tk and then PyTorch's kernel. That is `at::cpu::<name>`, which bypasses
-/// the dispatcher and so does not come back here.
-///
-/// One function serves all three overloads: `out` is undefined for the functional one, and is `self` for the in-place
-/// one. It returns false, with its inputs untouched, for a call that PyTorch's kernel should take.
-template <class... Args>
-class Route {
- public:
-  using Function = bool (*)(Attempt&, Tensor& out, const Tensor& self, Args...);
-
-  /// Calls are counted under `name`. ATen's own name may differ.
-  Route(torch::Library& library, const std::string& name, Function function, const char* aten_name = nullptr)
-      : library_(library), name_(aten_name != nullptr ? aten_name : name), serve_{function, &tallies()[name]} {}
-
-  Route& functional(const std::string& overload, Tensor (*stock)(const Tensor&, Args...)) {
-    return add(overload, [serve = serve_, stock](const Tensor& self, Args... args) {
-      if (Tensor out; serve(out, self, args...)) return out;
-      return stock(self, args...);
-    });
-  }
-
-  Route& in_place(const std::string& overload, Tensor& (*stock)(Tensor&, Args...)) {
-    return add("_" + overload, [serve = serve_, stock](Tensor& self, Args... args) -> Tensor& {
-      return serve(self, self, args...) ? self : stock(self, args...);
-    });
-  }
-
-  Route& out(const std::string& overload, Tensor& (*stock)(const Tensor&, Args..., Tensor&)) {
-    return add(overload, [serve = serve_, stock](const Tensor& self, Args... args, Tensor& out) -> Tensor& {
-      return serve(out, self, args...) ? out : stock(self, args..., out);
-    });
-  }
-
- private:
-  struct Serve {
-    Function function;
-    Tally* tally;
-
-    bool operator()(Tensor& out, const Tensor& self, Args... args) const {
-      Attempt attempt;
-      const bool served = function(attempt, out, self, args...);
-      (*tally)[static_cast<std::size_t>(attempt.outcome())].fetch_add(1, std::memory_order_relaxed);
-      return served;
-    }
-  };
-
-  template <class Kernel>
-  Route& add(const std::string& suffix, Kernel kernel) {
-    library_.impl((name_ + suffix).c_str(), std::move(kernel));
-    return *this;
-  }
-
-  torch::Library& library_;
-  std::string name_;
-  Serve serve_;
-};
-
-template <class... Args>
-Route(torch::Library&, const std::string&, bool (*)(Attempt&, Tensor&, const Tensor&, Args...), const char* = nullptr)
-    -> Route<Args...>;
-
 /// PyTorch builds the other overloads of fill, index_fill, index_put and the masked operators on these.
-void add_routes(torch::Library& aten) {
-  namespace cpu = at::cpu;
-  Route(aten, "fill", fill).in_place(".Scalar", cpu::fill_);
-  Route(aten, "fill", fill_tensor).in_place(".Tensor", cpu::fill_);
-  Route(aten, "index_fill", index_fill).in_place(".int_Scalar", cpu::index_fill_);
-  Route(aten, "scatter", scatter)
-      .functional(".src", cpu::scatter)
-      .in_place(".src", cpu::scatter_)
-      .out(".src_out", cpu::scatter_outf);
-  Route(aten, "scatter", scatter_value)
-      .functional(".value", cpu::scatter)
-      .in_place(".value", cpu::scatter_)
-      .out(".value_out", cpu::scatter_outf);
-  Route(aten, "scatter", scatter_with_mode)
-      .functional(".reduce", cpu::scatter)
-      .in_place(".reduce", cpu::scatter_)
-      .out(".reduce_out", cpu::scatter_outf);
-  Route(aten, "scatter", scatter_value_with_mode)
-      .functional(".value_reduce", cpu::scatter)
-      .in_place(".value_reduce", cpu::scatter_)
-      .out(".value_reduce_out", cpu::scatter_outf);
-  Route(aten, "scatter_add", scatter_add)
-      .functional("", cpu::scatter_add)
-      .in_place("", cpu::scatter_add_)
-      .out(".out", cpu::scatter_add_outf);
-  Route(aten, "scatter_reduce", scatter_reduce)
-      .functional(".two", cpu::scatter_reduce)
-      .in_place(".two", cpu::scatter_reduce_)
-      .out(".two_out", cpu::scatter_reduce_outf);
-  Route(aten, "gather", gather).functional("", cpu::gather).out(".out", cpu::gather_outf);
-  Route(aten, "index_select", index_select).functional("", cpu::index_select).out(".out", cpu::index_select_outf);
-  Route(aten, "index_copy", index_copy)
-      .functional("", cpu::index_copy)
-      .in_place("", cpu::index_copy_)
-      .out(".out", cpu::index_copy_outf);
-  Route(aten, "index_add", index_add)
-      .functional("", cpu::index_add)
-      .in_place("", cpu::index_add_)
-      .out(".out", cpu::index_add_outf);
-  Route(aten, "index_reduce", index_reduce)
-      .functional("", cpu::index_reduce)
-      .in_place("", cpu::index_reduce_)
-      .out(".out", cpu::index_reduce_outf);
-  Route(aten, "index", index).functional(".Tensor", cpu::index);
-  Route(aten, "index_put", index_put, "_index_put_impl").in_place("", cpu::_index_put_impl_);
-  Route(aten, "masked_fill", masked_fill).in_place(".Scalar", cpu::masked_fill_);
-  Route(aten, "masked_fill", masked_fill_tensor).in_place(".Tensor", cpu::masked_fill_);
-  Route(aten, "masked_scatter", masked_scatter).in_place("", cpu::masked_scatter_);
-  Route(aten, "segment_reduce", segment_reduce).functional("", cpu::segment_reduce);
-  Route(aten, "embedding_backward", embedding_backward, "embedding_dense_backward")
-      .functional("", cpu::embedding_dense_backward);
-  Route(aten, "embedding_bag_backward", embedding_bag_backward, "_embedding_bag_dense_backward")
-      .functional("", cpu::_embedding_bag_dense_backward);
+void add_other_routes(torch::Library& aten) {
+  Route<fill>(aten, "fill").in_place<cpu::fill_>(".Scalar");
+  Route<fill_tensor>(aten, "fill").in_place<cpu::fill_>(".Tensor");
+  Route<index_fill>(aten, "index_fill").in_place<cpu::index_fill_>(".int_Scalar");
+  Route<scatter>(aten, "scatter")
+      .functional<cpu::scatter>(".src")
+      .in_place<cpu::scatter_>(".src")
+      .out<cpu::scatter_outf>(".src_out");
+  Route<scatter_value>(aten, "scatter")
+      .functional<cpu::scatter>(".value")
+      .in_place<cpu::scatter_>(".value")
+      .out<cpu::scatter_outf>(".value_out");
+  Route<scatter_with_mode>(aten, "scatter")
+      .functional<cpu::scatter>(".reduce")
+      .in_place<cpu::scatter_>(".reduce")
+      .out<cpu::scatter_outf>(".reduce_out");
+  Route<scatter_value_with_mode>(aten, "scatter")
+      .functional<cpu::scatter>(".value_reduce")
+      .in_place<cpu::scatter_>(".value_reduce")
+      .out<cpu::scatter_outf>(".value_reduce_out");
+  Route<scatter_add, MendIndex::while_on>(aten, "scatter_add")
+      .functional<cpu::scatter_add>("")
+      .in_place<cpu::scatter_add_>("")
+      .out<cpu::scatter_add_outf>(".out");
+  Route<scatter_reduce, MendIndex::while_on>(aten, "scatter_reduce")
+      .functional<cpu::scatter_reduce>(".two")
+      .in_place<cpu::scatter_reduce_>(".two")
+      .out<cpu::scatter_reduce_outf>(".two_out");
+  Route<index_select>(aten, "index_select").functional<cpu::index_select>("").out<cpu::index_select_outf>(".out");
+  Route<index_copy>(aten, "index_copy")
+      .functional<cpu::index_copy>("")
+      .in_place<cpu::index_copy_>("")
+      .out<cpu::index_copy_outf>(".out");
+  Route<index_add>(aten, "index_add")
+      .functional<cpu::index_add>("")
+      .in_place<cpu::index_add_>("")
+      .out<cpu::index_add_outf>(".out");
+  Route<index_reduce>(aten, "index_reduce")
+      .functional<cpu::index_reduce>("")
+      .in_place<cpu::index_reduce_>("")
+      .out<cpu::index_reduce_outf>(".out");
+  Route<index>(aten, "index").functional<cpu::index>(".Tensor");
+  Route<index_put>(aten, "index_put", "_index_put_impl").in_place<cpu::_index_put_impl_>("");
+  Route<masked_fill>(aten, "masked_fill").in_place<cpu::masked_fill_>(".Scalar");
+  Route<masked_fill_tensor>(aten, "masked_fill").in_place<cpu::masked_fill_>(".Tensor");
+  Route<masked_scatter>(aten, "masked_scatter").in_place<cpu::masked_scatter_>("");
+  Route<segment_reduce>(aten, "segment_reduce").functional<cpu::segment_reduce>("");
+  Route<embedding_backward>(aten, "embedding_backward", "embedding_dense_backward")
+      .functional<cpu::embedding_dense_backward>("");
+  Route<embedding_bag_backward>(aten, "embedding_bag_backward", "_embedding_bag_dense_backward")
+      .functional<cpu::_embedding_bag_dense_backward>("");
 }
 
 /// PyTorch warns when a kernel is replaced, which is what this library is loaded for.
@@ -167,7 +102,27 @@ struct IgnoreWarnings : c10::WarningHandler {
   void process(const c10::Warning&) override {}
 };
 
+/// Guards the registration of routes and the names in `tallies`. No operator takes it.
+std::mutex registry;
+
+/// A fork waits for the lock, or its child would find it held by a thread that it does not have.
+[[maybe_unused]] const int fork_handlers =
+    pthread_atfork([] { registry.lock(); }, [] { registry.unlock(); }, [] { registry.unlock(); });
+
+/// Registers the routes once, and for good: other threads may be in them even while the process exits.
+template <void (*add_routes)(torch::Library&)>
+void install() {
+  static torch::Library* aten = nullptr;
+  const std::lock_guard lock(registry);
+  if (aten != nullptr) return;
+  IgnoreWarnings handler;
+  const c10::WarningUtils::WarningHandlerGuard guard(&handler);
+  aten = new torch::Library(torch::Library::IMPL, "aten", c10::DispatchKey::CPU, __FILE__, __LINE__);
+  add_routes(*aten);
+}
+
 std::int64_t calls(const std::string& name) {
+  const std::lock_guard lock(registry);
   const auto found = tallies().find(name);
   TORCH_CHECK_VALUE(found != tallies().end(), "tk serves no operator named '", name, "'");
   return found->second[static_cast<std::size_t>(Outcome::served)];
@@ -177,6 +132,7 @@ using Counts = c10::Dict<std::string, std::int64_t>;
 
 /// The counts that are not 0, by operator and outcome.
 c10::Dict<std::string, Counts> outcomes(bool reset) {
+  const std::lock_guard lock(registry);
   c10::Dict<std::string, Counts> by_operator;
   for (auto& [name, tally] : tallies()) {
     const Counts counts;
@@ -191,14 +147,14 @@ c10::Dict<std::string, Counts> outcomes(bool reset) {
 
 }  // namespace
 
+void mend_gather() { install<add_gather_routes>(); }
+
 void set_enabled(bool enabled) {
-  // What TORCH_LIBRARY_IMPL(aten, CPU, ...) makes. Destroying it gives the operators their own kernels back.
-  static std::optional<torch::Library> routes;
-  if (!enabled) routes.reset();
-  if (!enabled || routes) return;
-  IgnoreWarnings handler;
-  const c10::WarningUtils::WarningHandlerGuard guard(&handler);
-  add_routes(routes.emplace(torch::Library::IMPL, "aten", c10::DispatchKey::CPU, __FILE__, __LINE__));
+  if (enabled) {
+    install<add_gather_routes>();
+    install<add_other_routes>();
+  }
+  switched_on = enabled;
 }
 
 void define_controls(const char* name_space) {

@@ -65,27 +65,31 @@ inline bool index_fill(Attempt& attempt, Tensor& out, const Tensor& self, std::i
 
 inline bool scatter(Attempt& attempt, Tensor& out, const Tensor& self, std::int64_t dim, const Tensor& index,
                     const Tensor& src) {
-  return attempt.indexes_by(index) && attempt.start_from_self(out, self, index, src) &&
-         attempt.ran(tk::scatter(mutable_view(out), dim, view(index), view(src), attempt.options()));
+  const auto call = [&](const tk::TensorView& target, const tk::Options& options) {
+    return tk::scatter(target, dim, view(index), view(src), options);
+  };
+  return attempt.indexes_by(index) && attempt.update(out, self, call, index, src);
 }
 
 inline bool scatter_value(Attempt& attempt, Tensor& out, const Tensor& self, std::int64_t dim, const Tensor& index,
                           const Scalar& value) {
+  const auto call = [&](const tk::TensorView& target, const tk::Options& options) {
+    return tk::scatter(target, dim, view(index), scalar(value), options);
+  };
   return attempt.indexes_by(index) && attempt.require(conversion_agrees(self, value), Outcome::value) &&
-         attempt.start_from_self(out, self, index) &&
-         attempt.ran(tk::scatter(mutable_view(out), dim, view(index), scalar(value), attempt.options()));
+         attempt.update(out, self, call, index);
 }
 
 inline bool reduce_elements(Attempt& attempt, Tensor& out, const Tensor& self, std::int64_t dim, const Tensor& index,
                             const Tensor& src, std::optional<tk::Reduce> reduce, bool include_self) {
   const std::int64_t axis = c10::maybe_wrap_dim(dim, self.dim());
   const std::int64_t updates = axis < index.dim() ? index.size(axis) : 1;
+  const auto call = [&](const tk::TensorView& target, const tk::Options& options) {
+    return tk::scatter_reduce(target, dim, view(index), view(src), *reduce, include_self, options);
+  };
   return attempt.indexes_by(index) && attempt.require(reduce.has_value(), Outcome::argument) &&
-         attempt.require(index_agrees(self, axis, index), Outcome::layout) &&
          attempt.require(scatter_reduction_agrees(self, *reduce, updates), Outcome::rounding) &&
-         attempt.start_from_self(out, self, index, src) &&
-         attempt.ran(tk::scatter_reduce(mutable_view(out), dim, view(index), view(src), *reduce, include_self,
-                                        attempt.options()));
+         attempt.update(out, self, call, index, src);
 }
 
 inline bool scatter_add(Attempt& attempt, Tensor& out, const Tensor& self, std::int64_t dim, const Tensor& index,
@@ -115,9 +119,7 @@ inline bool scatter_value_with_mode(Attempt& attempt, Tensor& out, const Tensor&
 
 inline bool gather(Attempt& attempt, Tensor& out, const Tensor& self, std::int64_t dim, const Tensor& index,
                    bool /*sparse_grad*/) {
-  const std::int64_t axis = c10::maybe_wrap_dim(dim, self.dim());
-  return attempt.indexes_by(index) && attempt.require(index_agrees(self, axis, index), Outcome::layout) &&
-         attempt.prepare_output(out, index.sizes(), self, index) &&
+  return attempt.indexes_by(index) && attempt.prepare_output(out, index.sizes(), self, index) &&
          attempt.ran(tk::gather(mutable_view(out), view(self), dim, view(index), attempt.options()));
 }
 
@@ -133,19 +135,22 @@ inline bool index_select(Attempt& attempt, Tensor& out, const Tensor& self, std:
 
 inline bool index_copy(Attempt& attempt, Tensor& out, const Tensor& self, std::int64_t dim, const Tensor& index,
                        const Tensor& src) {
+  const auto call = [&](const tk::TensorView& target, const tk::Options& options) {
+    return tk::index_copy(target, dim, view(index), view(src), options);
+  };
   return attempt.require(index.scalar_type() == at::kLong, Outcome::dtype) &&
-         attempt.start_from_self(out, self, index, src) &&
-         attempt.ran(tk::index_copy(mutable_view(out), dim, view(index), view(src), attempt.options()));
+         attempt.update(out, self, call, index, src);
 }
 
 /// To tk a `src` of rank 0 has shape [1], but not to PyTorch.
 inline bool reduce_slices(Attempt& attempt, Tensor& out, const Tensor& self, std::int64_t dim, const Tensor& index,
                           const Tensor& src, tk::Reduce reduce, bool include_self) {
+  const auto call = [&](const tk::TensorView& target, const tk::Options& options) {
+    return tk::index_reduce(target, dim, view(index), view(src), reduce, include_self, options);
+  };
   return attempt.indexes_by(index) && attempt.require(src.dim() == self.dim(), Outcome::argument) &&
          attempt.require(slice_reduction_agrees(self, reduce, index.numel()), Outcome::rounding) &&
-         attempt.start_from_self(out, self, index, src) &&
-         attempt.ran(
-             tk::index_reduce(mutable_view(out), dim, view(index), view(src), reduce, include_self, attempt.options()));
+         attempt.update(out, self, call, index, src);
 }
 
 inline bool index_add(Attempt& attempt, Tensor& out, const Tensor& self, std::int64_t dim, const Tensor& index,

@@ -69,7 +69,8 @@ def compare(operator: str, call: Callable[..., Tensor], *arguments: object, ties
             assert (actual.result.dtype, layout(actual.result)) == (expected.result.dtype, layout(expected.result))
             if "float8" in str(actual.result.dtype):
                 actual.result, expected.result = actual.result.view(torch.uint8), expected.result.view(torch.uint8)
-            torch.testing.assert_close(actual.result, expected.result, rtol=0, atol=0, equal_nan=True)
+            if actual.result.dtype == torch.complex32 or not torch.equal(actual.result, expected.result):  # far quicker
+                torch.testing.assert_close(actual.result, expected.result, rtol=0, atol=0, equal_nan=True)
             if not ties and (actual.result.is_floating_point() or actual.result.is_complex()):
                 assert torch.equal(signs(actual.result), signs(expected.result))
     return actual

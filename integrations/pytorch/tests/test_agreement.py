@@ -6,7 +6,7 @@ import random
 
 import pytest
 import torch
-from comparison import compare, falls_back, on_tk, refused, should_serve
+from comparison import calls, compare, falls_back, on_tk, refused, should_serve, stock
 from samples import DTYPES, scrambled, values
 from torch import Tensor
 
@@ -16,6 +16,7 @@ CALLS = [
     *[("scatter_reduce", reduce) for reduce in ("sum", "prod", "mean", "amax", "amin")],
     *[("index_reduce", reduce) for reduce in ("prod", "mean", "amax", "amin")],
 ]
+UPDATES = [call for call in CALLS if call[0] not in ("gather", "index_select")]
 each_call = pytest.mark.parametrize(("name", "reduce"), CALLS)
 INDEX = torch.tensor([2, 0, 2])
 
@@ -151,7 +152,18 @@ def test_out(name, reduce):
         falls_back(name, into, torch.empty(2), x, index, src)
 
 
-@pytest.mark.parametrize(("name", "reduce"), [call for call in CALLS if call[0] not in ("gather", "index_select")])
+@pytest.mark.parametrize(("name", "reduce"), UPDATES[1:])
+def test_an_error_leaves_out_as_pytorch_does(name, reduce):
+    def failed(out, x, index, src):
+        with pytest.raises((IndexError, RuntimeError)):
+            method(name, reduce)(x, 0, index, src, out=out)
+        return out
+
+    falls_back(name, failed, torch.zeros(3), torch.ones(3), INDEX[None].expand(2, 3), torch.ones(3))
+    falls_back(name, failed, torch.zeros(3), torch.ones(3), INDEX, torch.ones(3).double())
+
+
+@pytest.mark.parametrize(("name", "reduce"), UPDATES)
 def test_overlap_is_left_to_pytorch(name, reduce):
     call = method(name, reduce, suffix="_")
     indices = INDEX.clone()
@@ -204,13 +216,22 @@ def test_alpha():
     falls_back("index_add", lambda *each: torch.index_add(*each, alpha=0.3), *arguments)
 
 
-def test_broadcast_indices_that_pytorch_misreads_are_left_to_it():
-    index, src = INDEX[:, None].expand(3, 16), torch.rand(3, 16)
-    int32 = INDEX.int()[:, None].expand(3, 16)
-    on_tk("scatter_add", torch.scatter_add, torch.rand(3, 16), 0, index, src)
-    falls_back("scatter_add", torch.scatter_add, torch.rand(3, 32), 0, index, src)
-    refused("scatter_add", torch.scatter_add, torch.rand(3, 16), 0, int32, src)
-    on_tk("scatter_add", torch.scatter_add, torch.rand(16, 3), 1, int32.t(), src.t())
+@pytest.mark.parametrize(("name", "reduce"), [("gather", None), ("scatter_add", None), ("scatter_reduce", "mean")])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+def test_broadcast_indices_that_pytorch_misreads(name, reduce, dtype):
+    """They give what the same index gives when it is written out, also where the call is handed back."""
+    call = method(name, reduce)
+    for width, spare, index_dtype in itertools.product([1, 2, 16], [0, 16], [torch.int32, torch.int64]):
+        x, src = values((3, width + spare), dtype), values((3, width), dtype)
+        index = INDEX.to(index_dtype)[:, None].expand(3, width)
+        with stock():
+            expected = call(x, 0, index.long().contiguous(), src)
+        before = calls(name)
+        assert torch.equal(call(x, 0, index, src), expected)
+        assert torch.equal(call(x, -2, index, src, out=torch.empty_like(expected)), expected)
+        assert calls(name) - before == 2 * should_serve(name, reduce, dtype)
+        with pytest.raises(RuntimeError, match="out of bounds"):
+            call(x, 0, (INDEX + 1).to(index_dtype)[:, None].expand(3, width), src)
 
 
 def test_a_mean_of_more_than_a_float_can_count():
@@ -219,20 +240,17 @@ def test_a_mean_of_more_than_a_float_can_count():
     falls_back("scatter_reduce", method("scatter_reduce", "mean"), torch.ones(1), 0, index, src)
 
 
-def test_flushed_denormals():
+def test_flushed_denormals(flush_denormals):
     arguments = torch.zeros(3), 0, INDEX, torch.full((3,), 1e-40)
     on_tk("scatter_add", torch.scatter_add, *arguments)
-    assert torch.set_flush_denormal(True)
-    try:
-        falls_back("scatter_add", torch.scatter_add, *arguments)
-        for dtype, tiny in [(torch.float32, 1e-40), (torch.bfloat16, 1e-40), (torch.float64, 1e-310)]:
-            x = torch.ones(3, dtype=dtype)
-            falls_back("fill", lambda *each: Tensor.fill_(*each).view(torch.uint8), x, tiny)
-            falls_back("index_fill", lambda *each: Tensor.index_fill_(*each).view(torch.uint8), x, 0, INDEX, tiny)
-            falls_back("scatter", lambda *each: Tensor.scatter_(*each).view(torch.uint8), x, 0, INDEX, tiny)
-        on_tk("fill", Tensor.fill_, torch.ones(3), 0)
-    finally:
-        torch.set_flush_denormal(False)
+    assert flush_denormals(True)
+    falls_back("scatter_add", torch.scatter_add, *arguments)
+    for dtype, tiny in [(torch.float32, 1e-40), (torch.bfloat16, 1e-40), (torch.float64, 1e-310)]:
+        x = torch.ones(3, dtype=dtype)
+        falls_back("fill", lambda *each: Tensor.fill_(*each).view(torch.uint8), x, tiny)
+        falls_back("index_fill", lambda *each: Tensor.index_fill_(*each).view(torch.uint8), x, 0, INDEX, tiny)
+        falls_back("scatter", lambda *each: Tensor.scatter_(*each).view(torch.uint8), x, 0, INDEX, tiny)
+    on_tk("fill", Tensor.fill_, torch.ones(3), 0)
 
 
 @each_call

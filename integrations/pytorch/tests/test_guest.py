@@ -2,8 +2,11 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -26,20 +29,38 @@ def large_scatter():
     return torch.zeros(100_000, 64), 0, torch.randint(100_000, (200_000, 1)).expand_as(src), src
 
 
-@pytest.fixture
-def set_threads():
-    before = torch.get_num_threads()
-    yield torch.set_num_threads
-    torch.set_num_threads(before)
+def test_the_switch_moves_while_another_thread_runs(set_threads):
+    set_threads(1)
+    table, index = torch.rand(1000, 64), torch.randint(1000, (30_000,))
+    expected, results = table[index], []
+    thread = threading.Thread(target=lambda: results.extend(torch.equal(table[index], expected) for _ in range(60)))
+    thread.start()
+    while thread.is_alive():
+        tk.disable()
+        tk.enable()
+        thread.join(0.0001)
+    assert results == [True] * 60
 
 
-def test_stock_means_pytorchs_own_kernel():
-    def cpu_kernel():
-        return re.search(r"^CPU: .*", torch._C._dispatch_dump("aten::scatter_add_"), re.MULTILINE)[0]
-
-    assert "routes.cpp" in cpu_kernel()
-    with stock():
-        assert "RegisterCPU" in cpu_kernel()
+@pytest.mark.filterwarnings("ignore:.*use of fork")
+def test_a_fork_during_the_first_backward_pass(set_threads):
+    set_threads(1)  # as in a data loader's workers
+    graph, x = tk.Graph(torch.randint(500_000, (2, 2_000_000))), torch.ones(500_000, 1, requires_grad=True)
+    out, started = tk.aggregate(graph, x), threading.Event()
+    out.register_hook(lambda _: started.set())
+    thread = threading.Thread(target=out.sum().backward)
+    thread.start()
+    started.wait()
+    time.sleep(0.005)  # The thread is now making the transposed plan.
+    child = os.fork()
+    if child == 0:
+        try:
+            signal.alarm(30)
+            os._exit(int(torch.autograd.grad(tk.aggregate(graph, x).sum(), x)[0].sum() != graph.num_edges))
+        finally:
+            os._exit(2)
+    thread.join()
+    assert os.waitpid(child, 0)[1] == 0
 
 
 def test_an_unknown_operator_has_no_count():

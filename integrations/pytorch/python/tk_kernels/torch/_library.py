@@ -34,7 +34,7 @@ def enable() -> None:
     """Runs PyTorch's scatters, gathers, subscripts, masks and embedding gradients on tk, for CPU tensors.
 
     The results are those of PyTorch on one thread, bit for bit. A call for which they would not be goes to PyTorch's
-    kernel. This holds for the whole process. Do not switch while another thread runs PyTorch operators.
+    kernel. This holds for the whole process, and any thread may switch at any time.
     """
     ops.set_enabled(True)
 
