@@ -1,74 +1,17 @@
 """Accelerated PyTorch Geometric layers, against stock ones."""
 
-import copy
-import gc
-import pickle
-import weakref
+import functools
 
 import pytest
 import tk_kernels.torch as tk
 import torch
 import torch_geometric.nn as gnn
-from comparison import stock
-from tk_kernels.torch._geometric import cache
+from layers import BIPARTITE, LAYERS, NODES, WIDTH, assert_same, features, outcome, pair, random_edges
 from torch import nn
+from torch._subclasses import FakeTensorMode
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch_geometric import EdgeIndex
 from torch_geometric.utils import to_torch_csr_tensor
-
-NODES, WIDTH = 12, 6
-LAYERS = {
-    "GCNConv": lambda: gnn.GCNConv(WIDTH, 4),
-    "GCNConv reversed": lambda: gnn.GCNConv(WIDTH, 4, improved=True, cached=True, flow="target_to_source"),
-    "GCNConv plain": lambda: gnn.GCNConv(WIDTH, 4, normalize=False),
-    **{f"SAGEConv {aggr}": lambda aggr=aggr: gnn.SAGEConv(WIDTH, 4, aggr) for aggr in ("mean", "sum", "max", "min")},
-    "GINConv": lambda: gnn.GINConv(nn.Linear(WIDTH, 4), train_eps=True),
-    "GraphConv": lambda: gnn.GraphConv(WIDTH, 4),
-    "GraphConv mean": lambda: gnn.GraphConv(WIDTH, 4, "mean"),
-    "GATConv": lambda: gnn.GATConv(WIDTH, 4, heads=3, dropout=0.4, edge_dim=1),
-    "GATConv plain": lambda: gnn.GATConv(WIDTH, 4, heads=2, concat=False, add_self_loops=False),
-    "GATConv reversed": lambda: gnn.GATConv(WIDTH, 4, flow="target_to_source"),
-    "GATv2Conv": lambda: gnn.GATv2Conv(WIDTH, 4, heads=3, dropout=0.4, edge_dim=1),
-    "SGConv": lambda: gnn.SGConv(WIDTH, 4, K=2),
-    "APPNP": lambda: gnn.APPNP(K=3, alpha=0.1),
-    "LGConv": gnn.LGConv,
-    "ChebConv": lambda: gnn.ChebConv(WIDTH, 4, K=3),
-    "SSGConv": lambda: gnn.SSGConv(WIDTH, 4, alpha=0.1, K=2),
-    "TAGConv": lambda: gnn.TAGConv(WIDTH, 4, K=2),
-}
-BIPARTITE = [name for name in LAYERS if name.startswith(("SAGE", "GIN", "Graph", "GAT")) and "reversed" not in name]
-
-
-def random_edges(count=30):
-    """Nodes from 8 on are isolated. There are self-loops and duplicates."""
-    return torch.cat([torch.randint(8, (2, count)), torch.tensor([[1, 1, 2, 2], [1, 1, 3, 3]])], dim=1)
-
-
-def features(nodes=NODES, dtype=torch.float64):
-    return torch.randn(nodes, WIDTH, dtype=dtype, requires_grad=True)
-
-
-def pair(layer, dtype=torch.float64):
-    """The layer as it is, and an accelerated copy."""
-    accelerated = copy.deepcopy(layer.to(dtype))
-    assert tk.accelerate(accelerated) == tk.Acceleration(taken=[""])
-    return layer, accelerated
-
-
-def outcome(layer, *arguments, **keywords):
-    torch.manual_seed(1)  # for dropout
-    out = layer(*arguments, **keywords)
-    tensors = [each for argument in arguments for each in (argument if isinstance(argument, tuple) else [argument])]
-    leaves = [each for each in (*tensors, *layer.parameters()) if each is not None and each.requires_grad]
-    return out, torch.autograd.grad(out, leaves, torch.randn_like(out), materialize_grads=True)
-
-
-def assert_same(layers, *arguments, handed_back=None, **keywords):
-    with stock():
-        expected = outcome(layers[0], *arguments, **keywords)
-    tk.report(reset=True)
-    torch.testing.assert_close(outcome(layers[1], *arguments, **keywords), expected)
-    calls = tk.report()["propagate"]
-    assert (calls.served > 0, list(calls.handed_back)) == ((False, [handed_back]) if handed_back else (True, []))
 
 
 @pytest.mark.parametrize("name", LAYERS)
@@ -142,6 +85,111 @@ def test_which_layers_are_taken():
         assert tk.accelerate(model) == tk.Acceleration(["0", "1"], left)
 
 
+@pytest.mark.parametrize(
+    ("owner", "method", "reason"),
+    [
+        (gnn.SAGEConv, "message", "its own message"),
+        (gnn.SAGEConv, "propagate", "its own propagate"),
+        (gnn.MessagePassing, "aggregate", "its own aggregate"),
+        (gnn.MessagePassing, "update", "its own update"),
+        (gnn.MessagePassing, "_index_select", "its own _index_select"),
+        (gnn.MeanAggregation, "forward", "aggregation"),
+        (gnn.Aggregation, "reduce", "aggregation"),
+    ],
+)
+def test_a_method_that_is_patched_onto_a_class(monkeypatch, owner, method, reason):
+    layers = pair(gnn.SAGEConv(WIDTH, 4))
+    original = getattr(owner, method)
+    monkeypatch.setattr(owner, method, functools.wraps(original)(lambda *args, **kw: 2 * original(*args, **kw)))
+    assert_same(layers, features(), random_edges(), handed_back=reason)
+    assert tk.accelerate(layers[0]).left == {"": reason}
+    monkeypatch.undo()
+    assert_same(layers, features(), random_edges())
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+@pytest.mark.parametrize("self_loops", [True, False])
+@pytest.mark.parametrize("kind", [gnn.GATConv, gnn.GATv2Conv])
+def test_int32_edges(kind, self_loops, enabled):
+    layer, accelerated = pair(kind(WIDTH, 8, heads=3, add_self_loops=self_loops, edge_dim=2))
+    x, edges = features(), random_edges()
+    attributes = torch.rand(edges.size(1), 2, dtype=torch.float64, requires_grad=True)
+    if not enabled:
+        tk.disable()
+    torch.testing.assert_close(outcome(accelerated, x, edges.int(), attributes), outcome(layer, x, edges, attributes))
+
+
+@pytest.mark.parametrize("aggr", ["max", "min"])
+def test_ties_and_nans_are_as_in_the_stock_layer(aggr):
+    layers, edges = pair(gnn.SAGEConv(WIDTH, 4, aggr)), random_edges()
+    x = torch.randint(1, 3, (NODES, WIDTH)).double().requires_grad_()
+    assert_same(layers, x, edges)
+    x.data[1, 0], x.data[2, 1] = torch.nan, torch.inf
+    results = [layer.propagate(edges, x=(x, x), size=None) for layer in layers]
+    expected, actual = ((out, *torch.autograd.grad(out.sum(), x)) for out in results)
+    assert expected[1].isnan().sum() > 1
+    torch.testing.assert_close(actual, expected, equal_nan=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+def test_edges_that_tie_at_zero_share_the_whole_gradient(dtype):
+    layer = pair(gnn.SAGEConv(1, 1, "max"))[1]
+    x = torch.tensor([[0], [0], [0], [-1]], dtype=dtype, requires_grad=True)
+    edges = torch.tensor([[0, 1, 1, 2, 3], [0, 0, 0, 0, 0]]).repeat(1, 300)
+    layer.propagate(edges, x=(x, x), size=None).sum().backward()
+    torch.testing.assert_close(x.grad.flatten(), torch.tensor([0.25, 0.5, 0.25, 0], dtype=dtype))
+
+
+@pytest.mark.parametrize("name", ["GCNConv", "SAGEConv mean", "SAGEConv max", "GATConv plain"])
+def test_transforms_of_a_backward_pass(name):
+    x, edges = features(), random_edges()
+    upstream, direction = torch.randn(2, NODES, 4, dtype=torch.float64)
+
+    def derivatives(layer):
+        out = layer(x, edges)
+
+        def backward(gradient):
+            return torch.autograd.grad(out, x, gradient, create_graph=True)[0]
+
+        return torch.func.jvp(backward, (upstream,), (direction,))
+
+    layer, accelerated = pair(LAYERS[name]())
+    torch.testing.assert_close(derivatives(accelerated), derivatives(layer))
+
+
+@pytest.mark.parametrize("strict", [True, False])
+def test_exported_without_gradients_and_then_trained(strict):
+    layer, accelerated = pair(LAYERS["SAGEConv max"]())
+    x, edges = features(), random_edges()
+    exported = torch.export.export(accelerated, (x.detach(), edges), strict=strict).module()
+    torch.testing.assert_close(outcome(exported, x, edges), outcome(layer, x, edges))
+
+
+def test_a_call_under_fake_tensors_leaves_no_trace():
+    layers, x, edges = pair(LAYERS["SAGEConv mean"]()), features(), random_edges()
+    with FakeTensorMode(allow_non_fake_inputs=True):
+        assert layers[1](x, edges).shape == (NODES, 4)
+    assert_same(layers, x, edges)
+
+
+@pytest.mark.parametrize("pre_dispatch", [True, False])
+def test_make_fx_keeps_no_graph(pre_dispatch):
+    (layer, accelerated), x, edges = pair(LAYERS["SAGEConv mean"]()), features(), random_edges()
+    accelerated(x, edges)
+    traced = make_fx(lambda x, edges: accelerated(x, edges), pre_dispatch=pre_dispatch)(x, edges)
+    edges = random_edges()
+    torch.testing.assert_close(traced(x, edges), layer(x, edges))
+
+
+def test_flushed_denormals(flush_denormals):
+    layer = pair(gnn.LGConv(normalize=False), torch.float32)[1]
+    # Each product is a denormal, and their sum is not.
+    arguments = torch.full((1, 2), 1e-19), torch.zeros(2, 8, dtype=torch.int64), torch.full((8,), 1e-19)
+    assert layer(*arguments).all()
+    flush_denormals(True)
+    assert not layer(*arguments).view(torch.int32).any()
+
+
 def test_calls_that_run_as_before():
     x, edges = features(), random_edges().unique(dim=1)
     layers = pair(gnn.GraphConv(WIDTH, 4))
@@ -205,37 +253,7 @@ def test_a_graph_from_inference_mode_serves_training():
     assert_same(layers, x, edges)
 
 
-@pytest.mark.parametrize("model", [gnn.GCN, gnn.GraphSAGE, gnn.GAT])
-def test_layers_share_one_graph_and_old_ones_are_freed(model):
-    model = model(WIDTH, 4, num_layers=3).double()
-    assert tk.accelerate(model).taken == ["convs.0", "convs.1", "convs.2"]
-    gc.collect()
-    graphs = []
-    for _ in range(3):
-        edges = random_edges()
-        for _ in range(2):
-            model(features(), edges).sum().backward()
-            assert len(cache.graphs) == 1
-            graphs.append(weakref.ref(*cache.graphs))
-        assert graphs[-1] is graphs[-2]
-    assert [graph() is None for graph in graphs] == [True] * 4 + [False] * 2
-
-
-@pytest.mark.parametrize("name", ["GCNConv", "GATConv"])
-def test_state_copies_and_pickles(name):
-    layer, accelerated = pair(LAYERS[name]())
-    x, edges = features(), random_edges()
-    size = len(pickle.dumps(accelerated))
-    accelerated(x, edges)
-    assert len(pickle.dumps(accelerated)) == size
-    assert (type(accelerated), repr(accelerated)) == (type(layer), repr(layer))
-    for twin in (copy.deepcopy(accelerated), pickle.loads(pickle.dumps(accelerated))):
-        layer.reset_parameters()
-        twin.load_state_dict(layer.state_dict())
-        assert_same((layer, twin), x, edges)
-
-
-@pytest.mark.parametrize("name", ["GCNConv plain", "GATConv plain"])
+@pytest.mark.parametrize("name", ["GCNConv plain", "GATConv plain", "SAGEConv max"])
 def test_compiled(name):
     layer, accelerated = pair(LAYERS[name]())
     x, edges, traced = features(), random_edges(), []
@@ -246,4 +264,4 @@ def test_compiled(name):
 
     compiled = torch.compile(accelerated, fullgraph=True, backend=backend)
     torch.testing.assert_close(outcome(compiled, x, edges), outcome(layer, x, edges))
-    assert "tk_kernels.add_neighbours" in traced[0]
+    assert f"tk_kernels.{'best_shared' if 'max' in name else 'add_neighbours'}" in traced[0]

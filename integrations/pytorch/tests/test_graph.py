@@ -8,7 +8,7 @@ import pytest
 import tk_kernels.torch as tk
 import torch
 from tk_kernels.torch import _operators as operators
-from torch.autograd import forward_ad, gradcheck, gradgradcheck
+from torch.autograd import gradcheck, gradgradcheck
 
 SOURCES, TARGETS, EDGES = 7, 5, 16
 each_reduce = pytest.mark.parametrize("reduce", ["sum", "mean", "max", "min"])
@@ -57,11 +57,30 @@ def test_values_and_gradients(edge_index, graph, reduce, dtype):
             torch.testing.assert_close(*gradients, rtol=tolerance, atol=tolerance)
 
 
+def check_derivatives(function, leaves):
+    assert gradcheck(function, leaves, fast_mode=True, check_forward_ad=True)
+    assert gradgradcheck(function, leaves, fast_mode=True, check_fwd_over_rev=True)
+
+
 @each_reduce
 @pytest.mark.parametrize("shapes", [((3,), None), ((2, 3), (2,))], ids=["plain", "heads"])
 def test_gradcheck(graph, reduce, shapes):
-    for check in (gradcheck, gradgradcheck):
-        assert check(lambda x, weight: tk.aggregate(graph, x, reduce, weight), inputs(*shapes), fast_mode=True)
+    check_derivatives(lambda x, weight: tk.aggregate(graph, x, reduce, weight), inputs(*shapes))
+
+
+def test_gradcheck_of_shared_ties(graph):
+    check_derivatives(lambda x: operators.best_shared(x, graph._edges, TARGETS, True), inputs((2, 3), None)[:1])
+
+
+def test_shared_ties_at_any_number_of_threads(set_threads):
+    edges, x = torch.randint(500, (2, 5000)), torch.randint(1, 4, (500, 33)).float().requires_grad_()
+    upstream, index = torch.randn_like(x), edges[1, :, None].expand(-1, 33)
+    stock = torch.zeros_like(x).scatter_reduce(0, index, x[edges[0]], "amax", include_self=False)
+    expected = torch.autograd.grad(stock, x, upstream)
+    for threads in (1, 3):
+        set_threads(threads)
+        actual = torch.autograd.grad(operators.best_shared(x, edges.int(), 500, True), x, upstream)
+        torch.testing.assert_close(actual, expected, rtol=0, atol=0)
 
 
 def test_the_first_of_tied_edges_takes_the_gradient():
@@ -168,10 +187,45 @@ def test_bad_calls(graph, reduce):
             tk.aggregate(graph, *arguments)
 
 
-def test_forward_mode_is_refused(graph):
-    x = torch.rand(SOURCES, 4)
-    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="forward-mode"):
-        tk.aggregate(graph, forward_ad.make_dual(x, x))
+@each_reduce
+def test_stacked_transforms(edge_index, graph, reduce):
+    leaves = inputs((2,), ())
+    directions = tuple(map(torch.randn_like, leaves))
+
+    def forward(function):
+        return lambda *each: torch.func.jvp(function, each, directions)[1]
+
+    def reverse(function):
+        return lambda *each: sum(part.square().sum() for part in torch.func.grad(function, (0, 1))(*each))
+
+    for outer, inner in itertools.product([forward, reverse], repeat=2):
+        actual = outer(inner(lambda x, weight: tk.aggregate(graph, x, reduce, weight).sin().sum()))(*leaves)
+        expected = outer(inner(lambda x, weight: by_loop(edge_index, x, reduce, weight).sin().sum()))(*leaves)
+        torch.testing.assert_close(actual, expected)
+
+
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:`torch.jit.trace")
+@pytest.mark.parametrize("reduce", ["max", "min"])
+@pytest.mark.parametrize("trace", [torch.jit.trace, lambda *each: torch.export.export(*each).module()])
+def test_traced_without_gradients_and_then_differentiated(graph, reduce, trace):
+    class Network(torch.nn.Module):
+        def forward(self, x):
+            return tk.aggregate(graph, x, reduce)
+
+    x = inputs((4,), None)[0]
+    traced = trace(Network(), (x.detach(),))
+    torch.testing.assert_close(*[torch.autograd.grad(each(x).sum(), x) for each in (traced, Network())])
+    assert gradcheck(traced, x, fast_mode=True, check_forward_ad=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16], ids=str)
+def test_flushed_denormals(graph, flush_denormals, dtype):
+    tiny = torch.full((SOURCES, 2), torch.finfo(dtype).tiny / 2, dtype=dtype, requires_grad=True)
+    pending = [tk.aggregate(graph, tiny, reduce) for reduce in ("sum", "max")]
+    assert pending[0].any()
+    flush_denormals(True)
+    results = [tk.aggregate(graph, tiny), *[torch.autograd.grad(out, tiny, tiny[:TARGETS])[0] for out in pending]]
+    assert not torch.cat(results).view(torch.uint8).any()
 
 
 def test_opcheck(edge_index, graph):
@@ -186,6 +240,8 @@ def test_opcheck(edge_index, graph):
         (operators.dot_neighbours, (by_target, x, edges, False)),
         (operators.best_neighbour, (x, edges, TARGETS, False, True)),
         (operators.add_to_winners, (by_target, winners, SOURCES)),
+        (operators.best_shared, (x, edges, TARGETS, True)),
+        (operators.add_ties, (by_target, x.detach(), x[:TARGETS].detach(), edges, True)),
     ]:
         torch.library.opcheck(operator, arguments)
 

@@ -53,6 +53,34 @@ assert tk.accelerate(torch.nn.Linear(2, 2)) == tk.Acceleration()
     run(program, tmp_path)
 
 
+def test_a_patch_before_the_import_and_pickles_of_format_1(tmp_path):
+    """format_1.pickle is from version 0.2. It holds an accelerated GAT, a Graph, and inputs with their results."""
+    program = f"""
+import copy, gc, pickle, weakref, torch
+from torch_geometric.nn import GINConv
+patched = GINConv(torch.nn.Identity())
+stock_message, GINConv.message = GINConv.message, lambda self, x_j: 2 * x_j
+import tk_kernels.torch as tk
+
+with open({str(Path(__file__).with_name("format_1.pickle"))!r}, "rb") as file:
+    model, graph, x, edges, expected = pickle.load(file)
+for each in (model, pickle.loads(pickle.dumps(model))):
+    out = each(x, edges.int())  # Neither enable nor accelerate has been called.
+    torch.testing.assert_close((out, *torch.autograd.grad(out.square().sum(), x), tk.aggregate(graph, x)), expected)
+assert tk.report() == dict(propagate=tk.Calls(4, dict()))
+
+gc.disable()
+twin, layer = copy.copy(model.convs[0]), weakref.ref(model.convs[0])
+del model, out
+assert layer() is None and twin(x, edges).shape == (5, 6)
+
+assert tk.accelerate(patched).left == {{"": "its own message"}}
+GINConv.message = stock_message
+assert tk.accelerate(patched).taken == [""]
+"""
+    run(program, tmp_path)
+
+
 def test_another_pytorch_asks_for_a_reinstall(tmp_path):
     (tmp_path / "built_for.txt").write_text("2.0.0")
     with pytest.raises(ImportError, match=r"built for PyTorch 2\.0\.0, and this is .* Reinstall"):

@@ -2,10 +2,11 @@
 
 `enable` puts PyTorch's own scatters, gathers and subscripts on tk. `Graph` and `aggregate` combine each node's
 neighbours without a tensor of edges x features, and `accelerate` makes a PyTorch Geometric model do so.
+`disable` and `restore` are the ways back.
 """
 
-from ._accelerate import Acceleration, accelerate
+from ._accelerate import Acceleration, accelerate, restore
 from ._graph import Graph, aggregate
 from ._library import Calls, disable, enable, report
 
-__all__ = ["Acceleration", "Calls", "Graph", "accelerate", "aggregate", "disable", "enable", "report"]
+__all__ = ["Acceleration", "Calls", "Graph", "accelerate", "aggregate", "disable", "enable", "report", "restore"]

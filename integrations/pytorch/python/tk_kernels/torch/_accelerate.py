@@ -21,15 +21,31 @@ def accelerate(model: nn.Module) -> Acceleration:
     runs as before where it has to; `report` counts those calls. Parameters and `state_dict` do not change.
     """
     acceleration = Acceleration()
-    if not sys.modules.get("torch_geometric"):  # so the model has none of its layers
-        return acceleration
+    for name, layer in layers_of(model):
+        from ._geometric import take
 
-    from . import _geometric
-
-    for name, layer in model.named_modules():
-        if isinstance(layer, _geometric.MessagePassing):
-            if reason := _geometric.take(layer):
-                acceleration.left[name] = reason
-            else:
-                acceleration.taken.append(name)
+        if reason := take(layer):
+            acceleration.left[name] = reason
+        else:
+            acceleration.taken.append(name)
     return acceleration
+
+
+def restore(model: nn.Module) -> list[str]:
+    """Undoes `accelerate`, in place, and returns the names of the layers that were on tk.
+
+    They let go of their graphs, and a pickle of them no longer needs this package.
+    """
+    restored = []
+    for name, layer in layers_of(model):
+        from ._geometric import release
+
+        if release(layer):
+            restored.append(name)
+    return restored
+
+
+def layers_of(model: nn.Module) -> list[tuple[str, nn.Module]]:
+    """The message-passing layers, of which there are none unless the program has imported PyTorch Geometric."""
+    geometric = sys.modules.get("torch_geometric.nn")
+    return [each for each in model.named_modules() if geometric and isinstance(each[1], geometric.MessagePassing)]

@@ -1,100 +1,25 @@
-"""Stands in for `propagate` in PyTorch Geometric's layers. Their `forward` stays their own."""
+"""Stands in for `propagate` in PyTorch Geometric's layers. Their `forward` stays their own.
 
-import threading
+Pickles name `Propagate`, `ReduceLayer` and `remake` by this module.
+"""
+
+import sys
 import weakref
 from collections.abc import Callable
 from typing import Any
 
 import torch
-import torch_geometric.nn as gnn
 from torch import Tensor, nn
 from torch.autograd import forward_ad
 from torch_geometric.nn import MessagePassing
 
-from ._graph import Graph, Reduce, aggregate
-from ._library import layer_outcomes
+from . import _cache, _operators
+from ._graph import Graph, aggregate
+from ._library import layer_outcomes, ops
+from ._stock import MESSAGES, REDUCTIONS, fault_of_layer, is_stock_propagate, stock_name
 
-# The `message` functions that return the source's row, times the argument named here if that is given.
-MESSAGES: dict[Callable[..., Tensor], str | None] = {
-    **{layer.message: None for layer in (MessagePassing, gnn.GINConv, gnn.SAGEConv)},
-    **{layer.message: "edge_weight" for layer in (gnn.APPNP, gnn.GCNConv, gnn.GCN2Conv, gnn.GraphConv)},
-    **{layer.message: "edge_weight" for layer in (gnn.LGConv, gnn.SGConv, gnn.SSGConv, gnn.TAGConv)},
-    **{layer.message: "alpha" for layer in (gnn.GATConv, gnn.GATv2Conv)},
-    gnn.ChebConv.message: "norm",
-}
-REDUCTIONS: dict[type, Reduce] = {
-    gnn.SumAggregation: "sum",
-    gnn.MeanAggregation: "mean",
-    gnn.MaxAggregation: "max",
-    gnn.MinAggregation: "min",
-}
 FLOATS = (torch.float32, torch.float64, torch.bfloat16, torch.float16)
 INTEGERS = (torch.int64, torch.int32)
-
-
-class GraphCache:
-    """Finds the graph of an `edge_index` among those that some layer still holds.
-
-    It compares the edges themselves. A tensor's identity and version would not do: a write through NumPy or `.data`
-    leaves both as they were, and layers that add self-loops make a new tensor of the same edges at every call.
-    """
-
-    def __init__(self) -> None:
-        self.graphs: weakref.WeakSet[Graph] = weakref.WeakSet()
-        self.lock = threading.Lock()
-
-    def find(self, edge_index: Tensor, sizes: tuple[int, int], likely: Graph | None) -> Graph:
-        def fits(graph: Graph) -> bool:
-            return (graph.num_sources, graph.num_targets) == sizes and torch.equal(graph._edges, edge_index)
-
-        if likely is not None and fits(likely):
-            return likely
-        with self.lock:
-            others = [graph for graph in self.graphs if graph is not likely]
-        graph = next(filter(fits, others), None) or Graph(edge_index, sizes)
-        with self.lock:
-            self.graphs.add(graph)
-        return graph
-
-
-cache = GraphCache()
-
-
-def has_hooks(layer: MessagePassing) -> bool:
-    """Whether a hook watches a step that tk leaves out. Hooks on the layer as a whole still run."""
-    aggregation, every_module = layer.aggr_module, nn.modules.module
-    return bool(
-        layer._propagate_forward_pre_hooks
-        or layer._propagate_forward_hooks
-        or layer._message_forward_pre_hooks
-        or layer._message_forward_hooks
-        or layer._aggregate_forward_pre_hooks
-        or layer._aggregate_forward_hooks
-        or aggregation._forward_pre_hooks
-        or aggregation._forward_hooks
-        or aggregation._backward_pre_hooks
-        or aggregation._backward_hooks
-        or every_module._has_any_global_hook()
-    )
-
-
-def function_of(layer: MessagePassing, method: str) -> Any:  # noqa: ANN401
-    return vars(layer).get(method) or getattr(type(layer), method)
-
-
-def fault_of_layer(layer: MessagePassing) -> str | None:
-    if function_of(layer, "message") not in MESSAGES:
-        return "its own message"
-    for method in ("aggregate", "update"):
-        if function_of(layer, method) is not getattr(MessagePassing, method):
-            return f"its own {method}"
-    if type(layer.aggr_module) not in REDUCTIONS:
-        return "aggregation"
-    if layer.explain:
-        return "explain mode"
-    if layer.decomposed_layers != 1:
-        return "decomposed layers"
-    return "hooks" if has_hooks(layer) else None
 
 
 def is_plain(tensor: object, dtypes: tuple[torch.dtype, ...]) -> bool:
@@ -108,8 +33,13 @@ def is_plain(tensor: object, dtypes: tuple[torch.dtype, ...]) -> bool:
 
 
 def is_transformed() -> bool:
-    """tk's operators have no rules for torch.func or forward-mode gradients, and a trace would keep one graph."""
+    """`vmap` would run tk's operators sample by sample, and a trace would keep one graph's sizes."""
     return torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0 or torch.jit.is_tracing()
+
+
+def flushes_denormals() -> bool:
+    """Python's own arithmetic follows `torch.set_flush_denormal`."""
+    return sys.float_info.min / 2 == 0
 
 
 def node_counts(layer: MessagePassing, x: Tensor, x_target: object, size: Any) -> tuple[int, int] | None:  # noqa: ANN401
@@ -126,15 +56,41 @@ def node_counts(layer: MessagePassing, x: Tensor, x_target: object, size: Any) -
     return x.size(0), x.size(0) if targets is None else targets
 
 
-class Propagate:
-    """A layer's `propagate`. It holds the graph of its last call, which is what keeps that graph in the cache."""
+class Method:
+    """A method of one layer, in that layer's `__dict__`. It holds the layer weakly, or the two would form a cycle."""
 
     def __init__(self, layer: MessagePassing) -> None:
-        self.layer = layer
-        self.graph: Graph | None = None
+        self.reference = weakref.ref(layer)
 
-    def __getstate__(self) -> dict[str, object]:
-        return {"layer": self.layer, "graph": None}
+    @property
+    def layer(self) -> MessagePassing:
+        layer = self.reference()
+        if layer is None:
+            raise ReferenceError("the accelerated layer of this method no longer exists")
+        return layer
+
+    def __getstate__(self) -> dict[str, MessagePassing]:
+        return {"layer": self.layer}
+
+    def __setstate__(self, state: dict[str, MessagePassing]) -> None:
+        type(self).__init__(self, state["layer"])
+
+
+class Propagate(Method):
+    """A layer's `propagate`. It holds the graph of its last call, which is what keeps that graph in the cache.
+
+    Making one prepares the layer and the process for it. The layer's state may be still to come, as in a pickle.
+    """
+
+    def __init__(self, layer: MessagePassing) -> None:
+        super().__init__(layer)
+        self.graph: Graph | None = None
+        # While it unpickles a layer, PyTorch Geometric reads here whether the class has its generated code yet.
+        self.__module__ = type(layer).propagate.__module__
+        vars(layer)["__reduce_ex__"] = ReduceLayer(layer)
+        # With int32 edges, the stock `propagate` raises an error. Without that stop, the gradient of any other scatter
+        # in the model, such as the one in GAT's softmax, would come from a `gather` that PyTorch gets wrong.
+        ops.mend_gather()
 
     def __call__(self, edge_index: Tensor, *args: object, **kwargs: object) -> Tensor:
         result = "arguments" if args else self.on_tk(edge_index, **kwargs)
@@ -151,10 +107,12 @@ class Propagate:
             return fault
         if is_transformed():
             return "transform"
+        if flushes_denormals():
+            return "rounding"
         if not is_plain(edge_index, INTEGERS) or edge_index.dim() != 2 or edge_index.size(0) != 2:
             return "adjacency"
 
-        reduce, weight_name = REDUCTIONS[type(layer.aggr_module)], MESSAGES[type(layer).message]
+        reduce, weight_name = REDUCTIONS[type(layer.aggr_module)], MESSAGES[stock_name(layer, "message")]
         if list(others) != ([weight_name] if weight_name else []):
             return "arguments"
         weight = others[weight_name] if weight_name else None
@@ -178,29 +136,53 @@ class Propagate:
                 dtype = torch.promote_types(x.dtype, weight.dtype)
                 x, weight = x.to(dtype), weight.to(dtype)
         oriented = edge_index if layer.flow == "source_to_target" else edge_index.flip(0)
-        return aggregate(self.graph_of(oriented, sizes), x, reduce, weight)
+        graph = self.graph_of(oriented, sizes)
+        if reduce in ("max", "min"):
+            return _operators.best_shared(x, graph._edges, graph.num_targets, reduce == "max")
+        return aggregate(graph, x, reduce, weight)
 
     def graph_of(self, edge_index: Tensor, sizes: tuple[int, int]) -> Graph:
-        if torch.compiler.is_compiling():  # Compiled code cannot look into the cache.
+        if not _cache.is_usable():
             return Graph(edge_index, sizes)
-        self.graph = graph = cache.find(edge_index, sizes, self.graph)
+        self.graph = graph = _cache.find(edge_index, sizes, self.graph)
         return graph
 
 
-def is_stock_propagate(layer: MessagePassing, function: Any) -> bool:  # noqa: ANN401
-    """PyTorch Geometric generates one for each class, in a module that it names after the class."""
-    generated = [f"{each.__module__}_{each.__name__}_propagate" for each in type(layer).__mro__]
-    function = getattr(function, "__func__", function)
-    return function is MessagePassing.propagate or getattr(function, "__module__", None) in generated
+class ReduceLayer(Method):
+    """A layer's `__reduce_ex__`. It gives a copy methods of its own, where `copy.copy` would share the original's."""
+
+    def __call__(self, protocol: int) -> tuple[object, ...]:
+        layer = self.layer
+        layer_class: Any = type(layer)
+        make, arguments, *rest = layer_class.__reduce_ex__(layer, protocol)
+        if rest and isinstance(rest[0], dict):  # the state
+            rest[0] = {name: value for name, value in rest[0].items() if not isinstance(value, Method)}
+        if isinstance(layer.propagate, Propagate):
+            make, arguments = remake, (make, *arguments)
+        return make, arguments, *rest
+
+
+def remake(make: Callable[..., MessagePassing], *arguments: object) -> MessagePassing:
+    layer = make(*arguments)
+    vars(layer)["propagate"] = Propagate(layer)
+    return layer
 
 
 def take(layer: MessagePassing) -> str | None:
     """Puts the layer on tk, or returns why not."""
-    if isinstance(layer.propagate, Propagate):
-        return fault_of_layer(layer)
     if fault := fault_of_layer(layer):
         return fault
-    if not (is_stock_propagate(layer, layer.propagate) and is_stock_propagate(layer, type(layer).propagate)):
+    current = layer.propagate
+    if not (isinstance(current, Propagate) or is_stock_propagate(layer, getattr(current, "__func__", None))):
         return "its own propagate"
-    layer.propagate = Propagate(layer)
+    if not (isinstance(current, Propagate) and current.reference() is layer):
+        layer.propagate = Propagate(layer)
     return None
+
+
+def release(layer: MessagePassing) -> bool:
+    """Takes all of tk off the layer, and returns whether it was on tk."""
+    was_taken = isinstance(layer.propagate, Propagate)
+    for name in [name for name, value in vars(layer).items() if isinstance(value, Method)]:
+        del vars(layer)[name]
+    return was_taken

@@ -5,7 +5,6 @@ from typing import Literal, Self
 
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
 
 from . import _operators as operators
 
@@ -75,8 +74,6 @@ def aggregate(graph: Graph, x: Tensor, reduce: Reduce = "sum", weight: Tensor | 
         raise ValueError(f"aggregate: reduce must be 'sum', 'mean', 'max' or 'min', not {reduce!r}")
     if x.dim() == 0 or x.size(0) != graph.num_sources:
         raise RuntimeError(f"aggregate: x has the shape {list(x.shape)}, but the graph has {graph.num_sources} sources")
-    if forward_ad._current_level >= 0 and (has_tangent(x) or has_tangent(weight)):  # PyTorch would drop it silently
-        raise NotImplementedError("aggregate has no forward-mode gradient")
     if weight is None or (weight.dim() == x.dim() - 1 and weight.shape[1:] == x.shape[1:-1]):
         return aggregate_rows(graph, x, reduce, weight)
 
@@ -91,10 +88,6 @@ def aggregate(graph: Graph, x: Tensor, reduce: Reduce = "sum", weight: Tensor | 
     return out.view(graph.num_targets, *x.shape[1:])
 
 
-def has_tangent(tensor: Tensor | None) -> bool:
-    return tensor is not None and forward_ad.unpack_dual(tensor).tangent is not None
-
-
 def aggregate_rows(graph: Graph, x: Tensor, reduce: Reduce, weight: Tensor | None) -> Tensor:
     """`weight` has one element for each edge and each row along the last axis of `x`."""
     edges = graph._edges
@@ -106,5 +99,5 @@ def aggregate_rows(graph: Graph, x: Tensor, reduce: Reduce, weight: Tensor | Non
             raise RuntimeError(f"aggregate: expected {wanted}, and got {weight.size(0)} of {weight.dtype}")
         x = x.index_select(0, edges[0].long()) * weight.unsqueeze(-1)
         edges = torch.stack([torch.arange(graph.num_edges, device="cpu"), edges[1].long()])
-    with_winners = x.requires_grad and torch.is_grad_enabled()
+    with_winners = x.requires_grad and torch.is_grad_enabled()  # only a hint, since a trace keeps it
     return operators.best_neighbour(x, edges, graph.num_targets, reduce == "max", with_winners)[0]

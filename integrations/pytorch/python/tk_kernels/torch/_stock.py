@@ -1,0 +1,99 @@
+"""Tells what a PyTorch Geometric layer computes, provided that it runs that library's own code.
+
+A method is known by where its code was written. Its name, its class and what that class held earlier would not do,
+since a patch can be made before tk is imported, and `functools.wraps` copies names.
+"""
+
+from types import FunctionType
+
+import torch_geometric.nn as gnn
+from torch import nn
+from torch_geometric.nn import MessagePassing
+
+from ._graph import Reduce
+
+# The `message` functions that return the source's row, times the argument named here if that is given.
+MESSAGES: dict[str, str | None] = {
+    f"{layer}.message": weight
+    for weight, layers in {
+        None: ["MessagePassing", "GINConv", "SAGEConv"],
+        "edge_weight": ["APPNP", "GCNConv", "GCN2Conv", "GraphConv", "LGConv", "SGConv", "SSGConv", "TAGConv"],
+        "alpha": ["GATConv", "GATv2Conv"],
+        "norm": ["ChebConv"],
+    }.items()
+    for layer in layers
+}
+REDUCTIONS: dict[type, Reduce] = {
+    gnn.SumAggregation: "sum",
+    gnn.MeanAggregation: "mean",
+    gnn.MaxAggregation: "max",
+    gnn.MinAggregation: "min",
+}
+# The other methods that `propagate` passes the features through.
+STEPS = ("aggregate", "update", "_collect", "_lift", "_index_select")
+
+
+def origin(function: object) -> tuple[str, str]:
+    """The module and the qualified name under which a function was defined."""
+    if not isinstance(function, FunctionType):
+        return "", ""
+    return function.__globals__.get("__name__", ""), function.__code__.co_qualname
+
+
+def stock_name(owner: nn.Module, method: str) -> str:
+    """The qualified name of the code that the method runs, or "" if that is not PyTorch Geometric's."""
+    module, name = origin(getattr(type(owner), method, None))
+    return name if module.startswith("torch_geometric.") and method not in vars(owner) else ""
+
+
+def is_stock_propagate(layer: MessagePassing, function: object) -> bool:
+    """PyTorch Geometric generates one for each class, in a module that it names after the class."""
+    module, name = origin(function)
+    if name == "MessagePassing.propagate":
+        return module == MessagePassing.__module__
+    return any(module == f"{each.__module__}_{each.__name__}_propagate" for each in type(layer).__mro__)
+
+
+def is_stock_aggregation(aggregation: nn.Module) -> bool:
+    return (
+        type(aggregation) in REDUCTIONS
+        and stock_name(aggregation, "forward") == f"{type(aggregation).__name__}.forward"
+        and stock_name(aggregation, "reduce") == "Aggregation.reduce"
+        and stock_name(aggregation, "__call__") != ""
+    )
+
+
+def has_hooks(layer: MessagePassing) -> bool:
+    """Whether a hook watches a step that tk leaves out. Hooks on the layer as a whole still run."""
+    aggregation, every_module = layer.aggr_module, nn.modules.module
+    return bool(
+        layer._propagate_forward_pre_hooks
+        or layer._propagate_forward_hooks
+        or layer._message_forward_pre_hooks
+        or layer._message_forward_hooks
+        or layer._aggregate_forward_pre_hooks
+        or layer._aggregate_forward_hooks
+        or aggregation._forward_pre_hooks
+        or aggregation._forward_hooks
+        or aggregation._backward_pre_hooks
+        or aggregation._backward_hooks
+        or every_module._has_any_global_hook()
+    )
+
+
+def fault_of_layer(layer: MessagePassing) -> str | None:
+    """Why the layer's `propagate` may do more than combine the sources' rows, if it may."""
+    if stock_name(layer, "message") not in MESSAGES:
+        return "its own message"
+    for method in STEPS:
+        if stock_name(layer, method) != f"MessagePassing.{method}":
+            return f"its own {method}"
+    if not is_stock_propagate(layer, type(layer).propagate):
+        return "its own propagate"
+    if not is_stock_aggregation(layer.aggr_module):
+        return "aggregation"
+    if layer.explain:
+        return "explain mode"
+    if layer.decomposed_layers != 1:
+        return "decomposed layers"
+    return "hooks" if has_hooks(layer) else None
