@@ -14,6 +14,7 @@
 #include <tk/tk.hpp>
 
 #include "host.hpp"
+#include "shape_cache.hpp"
 #include "without_files.hpp"
 
 namespace tk_onnxruntime {
@@ -29,7 +30,7 @@ class ConstantOfShapeKernel {
 
   explicit ConstantOfShapeKernel(const OrtKernelInfo* info) : host_(info), value_(read_value(info)) {}
 
-  bool compute(OrtKernelContext* context) const {
+  Served compute(OrtKernelContext* context) {
     const Ort::KernelContext call(context);
     const Ort::ConstValue input = call.GetInput(0);
     require(!Tensor(input).shape.empty(), "the input of ConstantOfShape must not have rank 0");
@@ -41,10 +42,14 @@ class ConstantOfShapeKernel {
 
     // Flat, so that any rank will do.
     const tk::TensorView out(output.GetTensorMutableRawData(), value_.dtype(), {element_count(output)});
-    const tk::Status status =
-        host_.with_options(context, [&](const tk::Options& options) { return tk::fill(out, value_, options); });
+    const auto fill = [&](const tk::Options& options) { return tk::fill(out, value_, options); };
+    const auto prepared =
+        cache_.find({shape}, [&](tk::Prepared& made) { return host_.with_options(context, fill, &made).ok(); });
+    const tk::Status status = host_.with_options(context, [&](const tk::Options& options) {
+      return prepared ? prepared->run({out.data(), value_.data()}, options) : fill(options);
+    });
     require(status.ok(), status.message());
-    return true;
+    return prepared ? Served::by_prepared_call : Served::by_call;
   }
 
  private:
@@ -78,6 +83,7 @@ class ConstantOfShapeKernel {
 
   Host host_;
   tk::Scalar value_;
+  ShapeCache<tk::Prepared, 1> cache_;
 };
 
 }  // namespace tk_onnxruntime

@@ -95,10 +95,8 @@ struct GatherND : IndexingOperator {
     tk::Dims table;
     std::vector<tk::ConstTensorView> coordinates;
     coordinates.reserve(depth + 1);
-    std::vector<std::int64_t> batch_numbers;
-    if (batches > 1) {
-      batch_numbers.resize(batches);
-      std::iota(batch_numbers.begin(), batch_numbers.end(), 0);
+    const std::vector<std::int64_t> batch_numbers = numbers_of(batches);
+    if (!batch_numbers.empty()) {
       table.push_back(batches);
       coordinates.emplace_back(batch_numbers.data(), positions, tk::Dims{1, 0});
     }
@@ -110,6 +108,25 @@ struct GatherND : IndexingOperator {
     table.push_back(inner);
     const tk::TensorView slices(out.data(), out.dtype(), {batches, tuples, inner});
     return tk::index_get(slices, {data.data(), data.dtype(), table}, 0, coordinates, options).ok();
+  }
+
+  static bool run_prepared(const tk::Prepared& call, void* out, const Tensor& data, const Tensor& indices,
+                           const Attributes& node, const tk::Options& options) {
+    const std::vector<std::int64_t> batch_numbers = numbers_of(merged(data.shape, 0, node.batch_dims));
+    std::vector<tk::Address> tensors;
+    tensors.reserve(indices.shape.back() + 3);
+    tensors.insert(tensors.end(), {out, data.data()});
+    if (!batch_numbers.empty()) tensors.emplace_back(batch_numbers.data());
+    for (int n = 0; n < indices.shape.back(); ++n)
+      tensors.emplace_back(static_cast<const std::int64_t*>(indices.data()) + n);
+    return call.run(tensors, options).ok();
+  }
+
+  /// A single batch needs no index.
+  static std::vector<std::int64_t> numbers_of(std::int64_t batches) {
+    std::vector<std::int64_t> numbers(batches > 1 ? batches : 0);
+    std::iota(numbers.begin(), numbers.end(), 0);
+    return numbers;
   }
 };
 

@@ -66,6 +66,9 @@ inline std::optional<std::string> config_entry(const OrtKernelInfo* info, const 
   return text != nullptr ? std::optional<std::string>(text) : std::nullopt;
 }
 
+/// Who did the work of one run of a node.
+enum class Served { by_built_in, by_call, by_prepared_call };
+
 using Shape = std::span<const std::int64_t>;
 
 /// A tensor with its type and shape, read once and without a copy.
@@ -77,7 +80,8 @@ struct Tensor {
     shape = {extents, rank};
   }
 
-  tk::ConstTensorView view() const { return {value.GetTensorRawData(), dtype_of(type).value(), shape}; }
+  const void* data() const { return value.GetTensorRawData(); }
+  tk::ConstTensorView view() const { return {data(), dtype_of(type).value(), shape}; }
 
   Ort::ConstValue value;
   ONNXTensorElementDataType type = ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
@@ -93,12 +97,13 @@ class Host {
     arena_ = Ort::Allocator(arena);
   }
 
-  /// Returns `call(options)`. ONNX counts negative indices from the end, as tk does by default.
+  /// Returns `call(options)`. ONNX counts negative indices from the end, as tk does by default. What `prepare` receives
+  /// lies in the arena, and so must not outlive this.
   template <class Call>
-  auto with_options(OrtKernelContext* context, Call call) const {
+  auto with_options(OrtKernelContext* context, Call call, tk::Prepared* prepare = nullptr) const {
     const tk::Executor executor{context, threads_, run_tasks};
     const tk::Allocator allocator{static_cast<OrtAllocator*>(arena_), allocate, deallocate};
-    return call(tk::Options{.executor = &executor, .allocator = &allocator});
+    return call(tk::Options{.executor = &executor, .allocator = &allocator, .prepare = prepare});
   }
 
  private:

@@ -8,12 +8,14 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <onnxruntime_cxx_api.h>
 
 #include <tk/tk.hpp>
 
 #include "host.hpp"
+#include "shape_cache.hpp"
 
 namespace tk_onnxruntime {
 
@@ -47,15 +49,22 @@ struct Attributes {
 };
 
 /// An operator derives from this and overrides what differs. It adds `name`, `output_shape(data, indices, node)`, and
-/// `run(out, inputs..., node, options)`, which returns false for a call that the built-in should take.
+/// `run(out, inputs..., node, options)`, which makes one call of tk's and returns false if the built-in should take
+/// over.
 struct IndexingOperator {
   static constexpr std::array type_constraints{"T", "Tind"};  ///< the built-in kernel's names for inputs 0 and 1
   static constexpr int first_version = 11;
   static constexpr int last_version = 13;
   static constexpr std::size_t inputs = 2;
-  static constexpr bool may_work_in_place = false;
+  static constexpr bool starts_from_data = false;  ///< `out` is a copy of `data` before `run`, or `data` itself
   static constexpr bool takes_scalar_index = false;
   static constexpr bool built_in_crashes_on_empty_tuples = false;
+
+  /// Runs what `run` has prepared for these shapes.
+  static bool run_prepared(const tk::Prepared& call, void* out, const Tensor& data, const Tensor& indices,
+                           const Attributes&, const tk::Options& options) {
+    return call.run({out, data.data(), indices.data()}, options).ok();
+  }
 };
 
 /// One node: tk first, then the built-in kernel, which has strings and ranks above 16, and words the errors.
@@ -65,7 +74,7 @@ class IndexingKernel {
   static constexpr const char* name = Operator::name;
   static constexpr int first_version = Operator::first_version;
   static constexpr int last_version = Operator::last_version;
-  static constexpr bool may_work_in_place = Operator::may_work_in_place;
+  static constexpr bool may_work_in_place = Operator::starts_from_data;
 
   static bool is_available() { return true; }
 
@@ -75,9 +84,17 @@ class IndexingKernel {
         flushes_denormals_(node_.reduce && config_entry(info, "session.set_denormal_as_zero") == "1"),
         built_in_(create_built_in(info)) {}
 
-  bool compute(OrtKernelContext* context) { return compute(context, std::make_index_sequence<Operator::inputs>()); }
+  Served compute(OrtKernelContext* context) { return compute(context, std::make_index_sequence<Operator::inputs>()); }
 
  private:
+  using Inputs = std::array<Tensor, Operator::inputs>;
+
+  struct Preparation {
+    std::vector<std::int64_t> output_shape;
+    tk::Prepared copy;
+    tk::Prepared call;
+  };
+
   /// A built-in kernel ignores the attributes that it does not have.
   Ort::Op create_built_in(const OrtKernelInfo* info) const {
     const auto type_of = [&](std::size_t input) {
@@ -108,36 +125,66 @@ class IndexingKernel {
     return Operator::built_in_crashes_on_empty_tuples && !indices.shape.empty() && indices.shape.back() == 0;
   }
 
-  template <std::size_t... input>
-  bool compute(OrtKernelContext* context, std::index_sequence<input...>) {
-    const Ort::KernelContext call(context);
-    const std::array inputs{Tensor{call.GetInput(input)}...};
-    const auto shape = Operator::output_shape(inputs[0].shape, inputs[1].shape, node_);
-    Ort::UnownedValue output = call.GetOutput(0, shape.data(), shape.size());
+  bool suits_tk(const Inputs& inputs) const {
+    return tk_can_view(inputs[0], false) && tk_can_view(inputs[1], Operator::takes_scalar_index) &&
+           (built_in_would_crash(inputs[1]) || !tk_would_differ(inputs[0], inputs[1]));
+  }
 
+  /// Makes the node's calls, or prepares them if there is a `preparation`.
+  template <std::size_t... input>
+  bool call_tk(OrtKernelContext* context, void* output, Shape shape, const Inputs& inputs,
+               Preparation* preparation) const {
+    if (!suits_tk(inputs)) return false;
+    const tk::TensorView out(output, dtype_of(inputs[0].type).value(), shape);
+    const auto copy = [&](const tk::Options& options) { return tk::copy(out, inputs[0].view(), options).ok(); };
     const auto run = [&](const tk::Options& options) {
-      const tk::TensorView out(output.GetTensorMutableRawData(), dtype_of(Tensor(output).type).value(), shape);
       return Operator::run(out, inputs[input].view()..., node_, options);
     };
-    const bool viewable = tk_can_view(inputs[0], false) && tk_can_view(inputs[1], Operator::takes_scalar_index);
-    if (built_in_would_crash(inputs[1])) {
-      require(
-          viewable && host_.with_options(context, run),
-          "index tuples of no coordinates need numbers of rank 1 to 16, and one update of that shape for each tuple");
-      return true;
-    }
-    if (viewable && !tk_would_differ(inputs[0], inputs[1]) && host_.with_options(context, run)) return true;
+    const bool prepares = preparation != nullptr;
+    return (!needs_copy(output, inputs) ||
+            host_.with_options(context, copy, prepares ? &preparation->copy : nullptr)) &&
+           host_.with_options(context, run, prepares ? &preparation->call : nullptr);
+  }
+
+  /// The session may have given the output the memory of `data`. While a call is prepared, there is no output yet.
+  static bool needs_copy(const void* output, const Inputs& inputs) {
+    return Operator::starts_from_data && (output == nullptr || output != inputs[0].data());
+  }
+
+  template <std::size_t... input>
+  Served compute(OrtKernelContext* context, std::index_sequence<input...>) {
+    const Ort::KernelContext call(context);
+    const Inputs inputs{Tensor{call.GetInput(input)}...};
+
+    const auto prepared = cache_.find({inputs[input].shape...}, [&](Preparation& made) {
+      const auto shape = Operator::output_shape(inputs[0].shape, inputs[1].shape, node_);
+      made.output_shape.assign(shape.begin(), shape.end());
+      return call_tk<input...>(context, nullptr, shape, inputs, &made);
+    });
+    const auto run_prepared = [&](const tk::Options& options) {
+      void* const out = call.GetOutput(0, prepared->output_shape).GetTensorMutableRawData();
+      return (!needs_copy(out, inputs) || prepared->copy.run({out, inputs[0].data()}, options).ok()) &&
+             Operator::run_prepared(prepared->call, out, inputs[input]..., node_, options);
+    };
+    if (prepared && host_.with_options(context, run_prepared)) return Served::by_prepared_call;
+
+    const auto shape = Operator::output_shape(inputs[0].shape, inputs[1].shape, node_);
+    Ort::UnownedValue output = call.GetOutput(0, shape.data(), shape.size());
+    if (call_tk<input...>(context, output.GetTensorMutableRawData(), shape, inputs, nullptr)) return Served::by_call;
+    require(!built_in_would_crash(inputs[1]),
+            "index tuples of no coordinates need numbers of rank 1 to 16, and one update of that shape for each tuple");
 
     const std::array<const OrtValue*, Operator::inputs> values{inputs[input].value...};
     OrtValue* const outputs = output;
     built_in_.Invoke(context, values.data(), values.size(), &outputs, 1);
-    return false;
+    return Served::by_built_in;
   }
 
   Host host_;
   Attributes node_;
   bool flushes_denormals_;
   Ort::Op built_in_;
+  ShapeCache<Preparation, Operator::inputs> cache_;
 };
 
 }  // namespace tk_onnxruntime

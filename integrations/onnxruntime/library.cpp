@@ -1,4 +1,5 @@
 // Registers tk's kernels ahead of the built-in ones, under ONNX's own schemas.
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -28,15 +29,18 @@ OrtStatus* status_of(Body body) noexcept {
   }
 }
 
-/// Counts the calls for which the kernel's `compute` says that tk served them.
+/// Counts the runs of an operator's nodes, by who served them.
 template <class Kernel>
 struct Counted : Kernel {
   using Kernel::Kernel;
 
-  static inline std::atomic<std::int64_t> served;
+  static std::atomic<std::int64_t>& count(Served how) {
+    static std::array<std::atomic<std::int64_t>, 3> counts;
+    return counts[static_cast<std::size_t>(how)];
+  }
 
   OrtStatus* ComputeV2(OrtKernelContext* context) {
-    return status_of([&] { served.fetch_add(this->compute(context) ? 1 : 0, std::memory_order_relaxed); });
+    return status_of([&] { count(this->compute(context)).fetch_add(1, std::memory_order_relaxed); });
   }
 };
 
@@ -89,8 +93,8 @@ struct KernelList {
     return onnx;
   }
 
-  static std::int64_t served(std::string_view name) {
-    return ((name == Kernels::name ? Counted<Kernels>::served.load() : 0) + ...);
+  static std::int64_t served(std::string_view name, Served how) {
+    return ((name == Kernels::name ? Counted<Kernels>::count(how).load() : 0) + ...);
   }
 };
 
@@ -114,7 +118,12 @@ extern "C" [[gnu::visibility("default")]] OrtStatus* RegisterCustomOps(OrtSessio
 
 /// The calls of an operator that tk has served in this process.
 extern "C" [[gnu::visibility("default")]] std::int64_t tk_onnxruntime_calls(const char* op_type) {
-  return AllKernels::served(op_type);
+  return AllKernels::served(op_type, Served::by_call) + AllKernels::served(op_type, Served::by_prepared_call);
+}
+
+/// Those of them that were prepared.
+extern "C" [[gnu::visibility("default")]] std::int64_t tk_onnxruntime_prepared_calls(const char* op_type) {
+  return AllKernels::served(op_type, Served::by_prepared_call);
 }
 
 }  // namespace tk_onnxruntime

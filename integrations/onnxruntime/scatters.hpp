@@ -15,13 +15,13 @@ namespace tk_onnxruntime {
 struct Scatter : IndexingOperator {
   static constexpr int last_version = 18;
   static constexpr std::size_t inputs = 3;
-  static constexpr bool may_work_in_place = true;
+  static constexpr bool starts_from_data = true;
 
   static Shape output_shape(Shape data, Shape, const Attributes&) { return data; }
 
-  /// The session may have given the output the memory of `data`.
-  static bool start_from(const tk::TensorView& out, const tk::ConstTensorView& data, const tk::Options& options) {
-    return out.data() == data.data() || tk::copy(out, data, options).ok();
+  static bool run_prepared(const tk::Prepared& call, void* out, const Tensor&, const Tensor& indices,
+                           const Tensor& updates, const Attributes&, const tk::Options& options) {
+    return call.run({out, indices.data(), updates.data()}, options).ok();
   }
 };
 
@@ -29,9 +29,9 @@ struct ScatterElements : Scatter {
   static constexpr const char* name = "ScatterElements";
 
   /// tk accepts more updates than indices, and ONNX does not.
-  static bool run(const tk::TensorView& out, const tk::ConstTensorView& data, const tk::ConstTensorView& indices,
+  static bool run(const tk::TensorView& out, const tk::ConstTensorView&, const tk::ConstTensorView& indices,
                   const tk::ConstTensorView& updates, const Attributes& node, const tk::Options& options) {
-    if (indices.shape() != updates.shape() || !start_from(out, data, options)) return false;
+    if (indices.shape() != updates.shape()) return false;
     if (!node.reduce) return tk::scatter(out, node.axis, indices, updates, options).ok();
     return tk::scatter_reduce(out, node.axis, indices, updates, *node.reduce, /*include_self=*/true, options).ok();
   }
@@ -46,7 +46,7 @@ struct ScatterND : Scatter {
                   const tk::ConstTensorView& updates, const Attributes& node, const tk::Options& options) {
     // To tk, updates of rank 0 and of shape [1] are alike.
     const std::int64_t depth = indices.shape()[indices.rank() - 1];
-    if (updates.rank() != indices.rank() - 1 + data.rank() - depth || !start_from(out, data, options)) return false;
+    if (updates.rank() != indices.rank() - 1 + data.rank() - depth) return false;
     if (!node.reduce) return tk::scatter_nd(out, indices, updates, options).ok();
     return tk::scatter_nd_reduce(out, indices, updates, *node.reduce, /*include_self=*/true, options).ok();
   }

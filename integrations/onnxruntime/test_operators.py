@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -46,10 +47,10 @@ def rng():
 
 
 @contextlib.contextmanager
-def reaching_tk(op_type, count=1):
-    before = calls(op_type)
+def reaching_tk(op_type, count=1, prepared=False):
+    before = calls(op_type, prepared)
     yield
-    assert calls(op_type) - before == count
+    assert calls(op_type, prepared) - before == count
 
 
 def assert_same(actual, expected):
@@ -61,8 +62,11 @@ def assert_as_built_in(op_type, model, inputs, count=1, threads=0):
     with reaching_tk(op_type, 0):
         # The built-in ScatterND lets threads race for a duplicate index.
         expected = session(model, with_tk=False, threads=1).run(None, inputs)
+    run = session(model, with_tk=True, threads=threads).run
     with reaching_tk(op_type, count):
-        assert_same(session(model, with_tk=True, threads=threads).run(None, inputs), expected)
+        assert_same(run(None, inputs), expected)
+    with reaching_tk(op_type, count, prepared=True):
+        assert_same(run(None, inputs), expected)
 
 
 def arguments(op_type, data, count, rng, index_dtype=np.int64):
@@ -335,6 +339,54 @@ def test_a_node_in_a_local_function(op_type, rng):
     assert_as_built_in(op_type, in_local_function(model), inputs)
 
 
+def feeds_of_any_length(op_type, rng):
+    """A model with free extents, and a function that draws inputs for so many indices."""
+
+    def draw(count):
+        arrays = arguments(op_type, rng.random((9, 4)), count, rng) if op_type in INDEXING else [np.array([count, 4])]
+        return one_node(op_type, *arrays)[1]
+
+    inputs = draw(1)
+    node = helper.make_node(op_type, list(inputs), ["output"])
+    return make_model([node], inputs, {name: [None] * array.ndim for name, array in inputs.items()}), draw
+
+
+@pytest.mark.parametrize("op_type", PREFIXES)
+def test_a_node_is_prepared_once_its_shapes_repeat(op_type, rng):
+    model, draw = feeds_of_any_length(op_type, rng)
+    built_in, run = session(model, with_tk=False, threads=1).run, session(model, with_tk=True).run
+    for count, prepared in [(3, 0), (3, 1), (3, 1), (4, 0), (5, 0), (3, 1), (6, 0), (6, 1), (3, 0)]:
+        inputs = draw(count)
+        with reaching_tk(op_type), reaching_tk(op_type, prepared, prepared=True):
+            assert_same(run(None, inputs), built_in(None, inputs))
+
+
+@pytest.mark.parametrize("op_type", INDEXING)
+def test_a_prepared_node_still_checks_its_indices(op_type, rng):
+    model, draw = feeds_of_any_length(op_type, rng)
+    run = session(model, with_tk=True).run
+    good = draw(3)
+    expected = run(None, good)
+    run(None, good)
+    with reaching_tk(op_type, 0), pytest.raises(Exception, match=r"out of data bounds|invalid ind|Out of range"):
+        run(None, good | {"indices": good["indices"] + 18})
+    with reaching_tk(op_type, prepared=True):
+        assert_same(run(None, good), expected)
+
+
+@pytest.mark.parametrize("op_type", PREFIXES)
+def test_threads_may_run_one_session_on_different_shapes(op_type, rng):
+    model, draw = feeds_of_any_length(op_type, rng)
+    built_in, run = session(model, with_tk=False, threads=1).run, session(model, with_tk=True, threads=1).run
+    feeds = [draw(count) for count in np.repeat(rng.integers(2000, 2003, 60), 5)]
+    before = calls(op_type, prepared=True)
+    with reaching_tk(op_type, len(feeds)), ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda inputs: run(None, inputs), feeds))
+    assert calls(op_type, prepared=True) > before
+    for inputs, result in zip(feeds, results, strict=True):
+        assert_same(result, built_in(None, inputs))
+
+
 @pytest.mark.parametrize("cpus", sorted({1, len(os.sched_getaffinity(0))}))
 def test_threads_follow_the_cpu_affinity(cpus):
     script = f"""if True:
@@ -364,4 +416,4 @@ def test_the_opset_of_a_saved_model(imported, saved, tmp_path):
 
 def test_exports_nothing_of_tk():
     symbols = subprocess.check_output(["nm", "--dynamic", "--defined-only", "--demangle", LIBRARY], text=True)
-    assert re.findall(r"\btk(?:::|_)\w+", symbols) == ["tk_onnxruntime_calls"]
+    assert re.findall(r"\btk(?:::|_)\w+", symbols) == ["tk_onnxruntime_calls", "tk_onnxruntime_prepared_calls"]

@@ -13,9 +13,9 @@ from onnx import helper
 LIBRARY = Path(__file__).resolve().parents[2] / "build/onnxruntime/libtk_onnxruntime.so"
 
 
-def calls(op_type: str) -> int:
-    """How many calls of the operator tk has served."""
-    function = ctypes.CDLL(str(LIBRARY)).tk_onnxruntime_calls
+def calls(op_type: str, prepared: bool = False) -> int:
+    """How many calls of the operator tk has served, or how many of those were prepared."""
+    function = ctypes.CDLL(str(LIBRARY))["tk_onnxruntime_prepared_calls" if prepared else "tk_onnxruntime_calls"]
     function.restype = ctypes.c_int64
     return int(function(op_type.encode()))
 
