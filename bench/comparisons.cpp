@@ -169,6 +169,7 @@ std::vector<Comparison> small_calls() {
                      {scatter_reduce, {64}, {0, 64}, {reduce, include_self}}});
     }
   }
+  for (Comparison& row : all) row.also_prepared = true;
   return all;
 }
 

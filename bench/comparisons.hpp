@@ -28,6 +28,7 @@ struct Comparison {
   int threads = 0;
   Workload twin = {};
   std::string twin_name = {};
+  bool also_prepared = false;
 };
 
 std::vector<Comparison> comparisons(std::uint64_t seed, std::uint64_t random_calls);

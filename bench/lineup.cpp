@@ -13,12 +13,13 @@ namespace tk::bench {
 namespace {
 
 /// `threads` is as in a `Comparison`.
-Contender library(const std::string& name, const Workload& workload, int threads, const Framework& framework) {
-  const auto set_up = [threads, &framework](const Problem& problem) {
+Contender library(const std::string& name, const Workload& workload, int threads, const Framework& framework,
+                  decltype(&tk_call) make_call = tk_call) {
+  const auto set_up = [threads, make_call, &framework](const Problem& problem) {
     const auto claimed = std::make_shared<Executor>(in_turn(threads));
     const Executor* const lent = framework.lends_pool ? &framework.pool : nullptr;
     const Options options{.max_threads = threads, .executor = threads > 1 ? claimed.get() : lent};
-    return Call{.run = tk_call(problem, options),
+    return Call{.run = make_call(problem, options),
                 .scratch = static_cast<double>(peak_scratch(problem, options)),
                 .kept = claimed};
   };
@@ -65,6 +66,9 @@ std::vector<Contender> rivals(const Comparison& row, const Framework& framework)
 
 std::vector<Contender> lineup(const Comparison& comparison, const Framework& framework) {
   std::vector<Contender> all = rivals(comparison, framework);
+  if (comparison.also_prepared)
+    all.insert(all.begin(),
+               library("tk prepared", comparison.workload, comparison.threads, framework, tk_prepared_call));
   all.insert(all.begin(), library("tk", comparison.workload, comparison.threads, framework));
   return all;
 }

@@ -1,6 +1,7 @@
 #include "contenders/library.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -125,6 +126,19 @@ std::function<void()> tk_call(const Problem& problem, const Options& options) {
       return checked([=] { return masked_scatter(self, mask, src, options); });
   }
   throw std::invalid_argument("unknown operator");
+}
+
+std::function<void()> tk_prepared_call(const Problem& problem, const Options& options) {
+  const auto prepared = std::make_shared<Prepared>();
+  Options preparing = options;
+  preparing.prepare = prepared.get();
+  tk_call(problem, preparing)();
+  const bool backwards = gathers(problem.workload.op);
+  void* const self = problem.self.view().data();
+  void* const index = problem.index.view().data();
+  void* const src = problem.src.view().data();
+  const auto tensors = backwards ? std::array<Address, 3>{src, self, index} : std::array<Address, 3>{self, index, src};
+  return checked([=] { return prepared->run(tensors, options); });
 }
 
 std::size_t peak_scratch(const Problem& problem, Options options) {
