@@ -38,9 +38,9 @@ set_target_properties(tk PROPERTIES
   VISIBILITY_INLINES_HIDDEN ON
   DEFINE_SYMBOL TK_BUILDING_SHARED)
 
-# GCC's -O3 would make the layers above the kernels a quarter larger. Only the users of visit_keys need its vectoriser.
+# GCC's -O3 would make the layers above the kernels a quarter larger. Only these few files need its vectoriser.
 target_compile_options(tk PRIVATE $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-O2>)
-set_property(SOURCE ops/plan.cpp ops/plan_offsets.cpp passes/tuples.cpp
+set_property(SOURCE passes/keep.cpp passes/sources.cpp passes/tuples.cpp passes/windows.cpp
   APPEND PROPERTY COMPILE_OPTIONS -ftree-vectorize)
 
 if(TK_WITH_TBB)

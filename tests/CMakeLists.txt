@@ -31,7 +31,7 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread") # A call may read elements that 
 endif()
 if(BUILD_SHARED_LIBS) # which hides the engine's seam
   list(REMOVE_ITEM test_sources loops_test.cpp new_reduction_test.cpp planner_test.cpp query_test.cpp stack_test.cpp
-       stores_test.cpp strategies_test.cpp tbb_test.cpp)
+       stores_test.cpp strategies_test.cpp tbb_test.cpp walk_test.cpp)
 endif()
 if(TK_WITH_TBB)
   find_package(TBB REQUIRED)
@@ -82,10 +82,12 @@ if(NOT EMSCRIPTEN) # whose programs do not see the environment
   endforeach()
   set_tests_properties(trace_unset PROPERTIES ENVIRONMENT_MODIFICATION TK_TRACE=unset: FAIL_REGULAR_EXPRESSION "tk: ")
   set_tests_properties(trace_0 PROPERTIES ENVIRONMENT TK_TRACE=0 FAIL_REGULAR_EXPRESSION "tk: ")
-  string(JOIN "[^\n]*\ntk: " five_lines "tk: fill of" "copy of" "index_select gather [^\n]*too small"
-              "scatter_reduce sum [^\n]* 5000 updates [^\n]* us expected" "scatter_arg_reduce amax with arg")
-  set_tests_properties(trace_1 PROPERTIES ENVIRONMENT TK_TRACE=1 PASS_REGULAR_EXPRESSION "${five_lines}"
-                       FAIL_REGULAR_EXPRESSION "tk: .*tk: .*tk: .*tk: .*tk: .*tk: ;FAILED")
+  string(JOIN "[^\n]*\ntk: " all_lines "tk: fill of" "copy of" "index_select gather [^\n]*too small"
+              "scatter_reduce sum [^\n]* 5000 updates [^\n]* us expected" "scatter_arg_reduce amax with arg"
+              "plan_create of 2 updates" "plan_aggregate sum" "plan_from_offsets" "plan_dot" "plan_create" "plan_softmax")
+  string(REPEAT "tk: [^\n]*\n" 12 one_too_many)
+  set_tests_properties(trace_1 PROPERTIES ENVIRONMENT TK_TRACE=1 PASS_REGULAR_EXPRESSION "${all_lines}"
+                       FAIL_REGULAR_EXPRESSION "${one_too_many};FAILED")
 endif()
 
 foreach(isa IN LISTS isas)

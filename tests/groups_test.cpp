@@ -70,6 +70,50 @@ TEST_CASE("a weighted update is rounded in the accumulator's type before it is a
   CHECK(sum(bf16, 1 + 0x1p-4, -1 - 0x1p-3) == "0.00390625");  // rounded to bfloat16, it would be 0
 }
 
+TEST_CASE("under drop a negative source pads a bag, and weights and products keep their positions") {
+  Call call{.op = Op::plan_aggregate,
+            .self = tensor(f32, {7, 7, 7}),
+            .index = tensor(i32, {0, 3, 4, 6}),
+            .src = tensor(f32, {1, 10, 100}),
+            .policy = IndexPolicy::drop,
+            .plan_size = 3,
+            .sources = tensor(i64, {0, -1, 2, -1, 1, INT64_MIN}),
+            .from_offsets = true};
+  for (const bool from_offsets : {true, false}) {
+    if (!(call.from_offsets = from_offsets)) call.index = tensor(i32, {0, 0, 0, 1, 2, 2});
+    CHECK(outcome(call) == "101 0 10");
+    Call mean = call;
+    mean.reduce = Reduce::mean;
+    CHECK(outcome(mean) == "50.5 0 10");
+    Call weighted = call;
+    weighted.weights = tensor(f32, {2, not_a_number, 3, not_a_number, 4, not_a_number});
+    CHECK(outcome(weighted) == "302 0 40");
+    Call dot = call;
+    dot.op = Op::plan_dot;
+    dot.self = tensor(f32, {6}, {7});
+    dot.src = dot.by_destination = tensor(f32, {3, 1}, {1, 10, 100});
+    CHECK(outcome(dot) == "1 0 100 0 1000 0");
+    for (const IndexPolicy policy : {IndexPolicy::wrap, IndexPolicy::strict, IndexPolicy::trusted}) {
+      mean.policy = policy;
+      CHECK(refusal_of(mean).ends_with("sources[1] = -1 is out of range for any src"));
+    }
+  }
+}
+
+TEST_CASE("the source of an update that its index drops is not checked, and an unsigned source is no padding") {
+  Call call{.op = Op::plan_aggregate,
+            .self = tensor(f32, {7, 7}),
+            .index = tensor(i32, {1, -1, 2}),
+            .src = tensor(f32, {1, 10}),
+            .policy = IndexPolicy::drop,
+            .plan_size = 2,
+            .sources = tensor(u64, {1, 500, UINT64_MAX})};
+  CHECK(outcome(call) == "0 10");
+  call.index = tensor(i32, {1, -1, 0});
+  CHECK(run(call).message() ==
+        std::string("plan_create: sources[2] = 18446744073709551615 is out of range for any src"));
+}
+
 TEST_CASE("plan_dot is the gradient of the weights") {
   Call call = bags(Reduce::sum);
   call.op = Op::plan_dot;

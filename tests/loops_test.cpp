@@ -200,42 +200,6 @@ TEST_CASE("groups go to the kernel in batches, wherever the last one ends") {
   }
 }
 
-TEST_CASE("segments of rows are reduced in pieces, and rest between their parts") {
-  std::vector<std::int64_t> widths(18);
-  std::iota(widths.begin(), widths.end(), 1);
-  widths.insert(widths.end(), {31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 257, 1025});
-  Random random(1);
-  for (const std::int64_t width : widths) {
-    for (const DType dtype : {f32, f16, i8, DType::complex64}) {
-      // Segments of 1, 15, 16, 17 and 33 rows.
-      const Call call = make_call({.dtype = dtype,
-                                   .shape = {5, width},
-                                   .count = width > 200 ? 49 : 82,
-                                   .reduce = random.pick({Reduce::sum, Reduce::mean}),
-                                   .include_self = random.one_in(2)});
-      set_keys(call, [](std::int64_t i) { return int{i >= 1} + int{i >= 16} + int{i >= 32} + int{i >= 49}; });
-      REQUIRE(faults_of_strategy(Trial(call), presorted, 1) == "");
-    }
-  }
-}
-
-TEST_CASE("each part of a long group gets its own sources and weights") {
-  for (const std::int64_t count : {255, 256, 257, 513}) {
-    for (const std::int64_t width : {1, 8, 9}) {
-      for (const bool from_offsets : {false, true}) {
-        const Trial trial(make_call({.op = Op::plan_aggregate,
-                                     .shape = {2, width},
-                                     .count = count,
-                                     .pattern = Pattern::single,
-                                     .with_sources = true,
-                                     .from_offsets = from_offsets,
-                                     .with_weights = true}));
-        REQUIRE(faults_of_strategy(trial, planned, 1, {64, 64, 64, 2048}) == "");
-      }
-    }
-  }
-}
-
 TEST_CASE("a long segment keeps its NaN and its first zero, in whichever lane they lie") {
   for (const DType dtype : {f32, f64, f16}) {
     for (const std::int64_t count : {8, 16, 33, 75}) {

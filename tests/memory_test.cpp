@@ -29,7 +29,7 @@ TEST_CASE("nothing beyond a view is touched, at any length up to two of the wide
         recipe.index_dtype = random.pick(index_dtypes);
         recipe.with_sources = random.one_in(2);
         recipe.from_offsets = random.one_in(2);
-        recipe.with_weights = recipe.with_arg = random.one_in(2);
+        recipe.with_weights = recipe.with_arg = recipe.with_logsumexp = random.one_in(2);
         recipe.form = random.pick({Form::broadcast, Form::broadcast, Form::copied_out, Form::elementwise});
         recipe.reduce = random.pick(all_reductions);
         recipe.include_self = random.one_in(2);
@@ -54,7 +54,7 @@ TEST_CASE("rows may lie more than 2^32 elements apart, in any argument") {
   for (const Op op : all_ops) {
     for (const std::int64_t stride : {past_32_bits, -past_32_bits}) {
       const Call near = make_call({.op = op,
-                                   .dtype = op == Op::plan_dot ? f16 : i8,
+                                   .dtype = supports(op, i8, Reduce::amin) ? i8 : f16,
                                    .shape = {2, 40},
                                    .count = 2,
                                    .form = Form::elementwise,

@@ -68,7 +68,7 @@ TEST_CASE("a plan gives its memory back through its own copy of the allocator") 
   CHECK(memory.faults() == "");
 }
 
-TEST_CASE("sources are as long as the index, always strict, and within src") {
+TEST_CASE("sources are as long as the index, and within src unless they are padding") {
   const auto with = [](const Tensor& sources, std::int64_t size = 2) {
     Call call{Op::plan_reduce, tensor(f32, {0, 0}), 0, tensor(i64, {1, 1}), tensor(f32, {1, 2, 4})};
     call.policy = IndexPolicy::drop;
@@ -77,7 +77,7 @@ TEST_CASE("sources are as long as the index, always strict, and within src") {
     return outcome(call);
   };
   CHECK(with(tensor(i32, {2, 2})) == "0 8");
-  CHECK(with(tensor(i32, {2, -1})) == "index_out_of_range");
+  CHECK(with(tensor(i32, {2, -1})) == "0 4");
   CHECK(with(tensor(i64, {0, 3})) == "shape_mismatch");
   CHECK(with(tensor(i64, {0, INT64_C(1) << 32})) == "shape_mismatch");
   CHECK(with(tensor(i32, {0, 1, 2})) == "shape_mismatch");

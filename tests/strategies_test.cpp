@@ -66,7 +66,9 @@ std::string faults_with_pages_between(Call call, Random& random, StrategyCounts&
   for (Tensor* tensor : copies) *tensor = with_pages_between(*tensor, random);
   const auto for_each_output = [&](auto visit) {
     for (std::size_t i = 0; i < copies.size(); ++i) {
-      if (originals[i] == &call.self || originals[i] == &call.arg) visit(*originals[i], *copies[i]);
+      if (originals[i] == &call.self || originals[i] == &call.arg ||
+          (call.logsumexp && originals[i] == &*call.logsumexp))
+        visit(*originals[i], *copies[i]);
     }
   };
   return faults_of_every_strategy(small_machine(random), random, ran, [&](const Tuning& tuning) {

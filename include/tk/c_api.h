@@ -115,6 +115,9 @@ TK_API tk_status tk_plan_aggregate(const tk_plan* plan, const DLTensor* out, con
                                    const tk_options* options);
 TK_API tk_status tk_plan_dot(const tk_plan* plan, const DLTensor* out, const DLTensor* by_destination,
                              const DLTensor* by_source, const tk_options* options);
+/* `out` or `logsumexp` may be null. */
+TK_API tk_status tk_plan_softmax(const tk_plan* plan, const DLTensor* out, const DLTensor* logsumexp, int64_t dim,
+                                 const DLTensor* src, const tk_options* options);
 
 /* Accepts null. */
 TK_API void tk_plan_destroy(tk_plan* plan);

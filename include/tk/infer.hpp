@@ -76,6 +76,9 @@ struct PlanType {
 TK_API Result plan_aggregate(const PlanType& plan, std::int64_t dim, const Type& src, const Type* weights,
                              Reduce reduce, bool with_arg = false) noexcept;
 TK_API Result plan_dot(const PlanType& plan, const Type& by_destination, const Type& by_source) noexcept;
+TK_API Result plan_softmax(const PlanType& plan, std::int64_t dim, const Type& src) noexcept;
+/// Gives the `logsumexp` of `plan_softmax` or `plan_logsumexp`.
+TK_API Result plan_logsumexp(const PlanType& plan, std::int64_t dim, const Type& src) noexcept;
 
 /// Checks the arguments of `plan_from_offsets`, and describes the plan. `sources` may be null.
 TK_API Status plan_from_offsets(PlanType& plan, const Type& offsets, const Type* sources) noexcept;

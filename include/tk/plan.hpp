@@ -46,7 +46,8 @@ class Plan {
 TK_API Status plan_create(Plan& plan, const ConstTensorView& index, std::int64_t size,
                           const Options& options = {}) noexcept;
 
-/// The same, where update e reads slice `sources[e]` of `src`. `sources` is as long as `index`, and always strict.
+/// The same, where update e reads slice `sources[e]` of `src`. `sources` is as long as `index`. A negative source
+/// drops its update under IndexPolicy::drop, and is an error under any other policy.
 TK_API Status plan_create(Plan& plan, const ConstTensorView& index, std::int64_t size, const ConstTensorView& sources,
                           const Options& options = {}) noexcept;
 
@@ -55,6 +56,7 @@ TK_API Status plan_create(Plan& plan, const ConstTensorView& index, std::int64_t
 TK_API Status plan_from_offsets(Plan& plan, const ConstTensorView& offsets, const Options& options = {}) noexcept;
 
 /// The same, where update e reads slice `sources[e]` of `src`. The last offset is the length of `sources`.
+/// Under IndexPolicy::drop a negative source drops its update, which is how bags are padded.
 TK_API Status plan_from_offsets(Plan& plan, const ConstTensorView& offsets, const ConstTensorView& sources,
                                 const Options& options = {}) noexcept;
 
@@ -82,6 +84,19 @@ TK_API Status plan_aggregate(const Plan& plan, const TensorView& out, const Tens
 /// by_source[sources[e]][h][c], shown for rank 3. It is 0 for an update that the plan has dropped.
 TK_API Status plan_dot(const Plan& plan, const TensorView& out, const ConstTensorView& by_destination,
                        const ConstTensorView& by_source, const Options& options = {}) noexcept;
+
+/// The softmax of each destination's updates. `src` and `out` are floating point, have one slice per update along
+/// `dim`, and may be the same tensor. The plan's sources play no part, and an update that it has dropped gets 0.
+TK_API Status plan_softmax(const Plan& plan, const TensorView& out, std::int64_t dim, const ConstTensorView& src,
+                           const Options& options = {}) noexcept;
+
+/// The same, which also writes the logarithm of each destination's sum of exponentials, or -inf if it has no update.
+TK_API Status plan_softmax(const Plan& plan, const TensorView& out, const TensorView& logsumexp, std::int64_t dim,
+                           const ConstTensorView& src, const Options& options = {}) noexcept;
+
+/// `plan_softmax` without an `out`.
+TK_API Status plan_logsumexp(const Plan& plan, const TensorView& logsumexp, std::int64_t dim,
+                             const ConstTensorView& src, const Options& options = {}) noexcept;
 
 }  // namespace TK_KERNELS_ABI
 }  // namespace tk

@@ -42,9 +42,12 @@ inline const kernels::CopyKernels& copy_kernels() noexcept { return TK_BEST_TABL
 inline const kernels::IndexKernels& index_kernels() noexcept { return TK_BEST_TABLE(index_kernels); }
 inline const kernels::MaskKernels& mask_kernels() noexcept { return TK_BEST_TABLE(mask_kernels); }
 
-/// `dtype` is one of the four floating-point ones.
-inline const kernels::Kernel& dot_kernel(DType dtype) noexcept {
-  return TK_BEST_TABLE(dot_kernels).of[static_cast<int>(dtype) - static_cast<int>(DType::float16)];
+/// For these two, `dtype` is one of the four floating-point ones.
+inline kernels::ChooseLoop dot_loops(DType dtype) noexcept {
+  return TK_BEST_TABLE(dot_loops).of[static_cast<int>(dtype) - static_cast<int>(DType::float16)];
+}
+inline kernels::ChooseLoop softmax_loops(DType dtype) noexcept {
+  return TK_BEST_TABLE(softmax_loops).of[static_cast<int>(dtype) - static_cast<int>(DType::float16)];
 }
 
 inline const kernels::Kernel& mover(std::int64_t element_bytes, bool gathers = false) noexcept {

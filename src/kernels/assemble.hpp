@@ -5,11 +5,12 @@
 #include <type_traits>
 
 #include "kernels/accumulators.hpp"
-#include "kernels/arg.hpp"
+#include "kernels/grouped/reduce.hpp"
+#include "kernels/grouped/winners.hpp"
+#include "kernels/keyed/arg.hpp"
 #include "kernels/keyed/lines.hpp"
 #include "kernels/keyed/rows.hpp"
 #include "kernels/reductions.hpp"
-#include "kernels/segments.hpp"
 #include "kernels/tables.hpp"
 
 namespace tk::kernels::TK_ISA {
@@ -28,6 +29,20 @@ struct Updating<ComplexMean<T>> {
   using type = ComplexSum<T>;
 };
 
+/// Group by group it is the other way round: a sum of floats has the loops of a mean, and leaves out their last step.
+template <class R>
+struct Walking {
+  using type = R;
+};
+template <class T>
+struct Walking<Sum<T>> {
+  using type = std::conditional_t<std::is_integral_v<T>, Sum<T>, Mean<T>>;
+};
+template <class T>
+struct Walking<ComplexSum<T>> {
+  using type = ComplexMean<T>;
+};
+
 template <class R>
 constexpr Kernel make_kernel() {
   using U = typename Updating<R>::type;
@@ -41,13 +56,13 @@ constexpr Kernel make_kernel() {
               .widens = !std::is_same_v<E, A>,
               .finishes = Finishes<R>,
               .associative = R::associative,
-              .widest_piece = RowReducer<R>::widest_piece,
+              .widest_piece = widest_half<R> == 0 ? 1 : 2 * widest_half<R>,
               .strided_lines = strided_lines<Combine<U>>,
               .listed_rows = update_listed_rows<U>,
               .listed_columns = update_listed_columns<U>,
               .begin = begin<U>,
               .finish = finish<R>,
-              .reduce_segments = reduce_segments<R>};
+              .group_loops = choose_reduction<typename Walking<R>::type>};
   // The loops above can do all that these do.
   if constexpr (!is_fallback) {
     made.dense_lines = dense_lines<Combine<U>>;
@@ -74,10 +89,10 @@ inline constexpr Kernel kernel_with_arg = {
     .uses_floats = !std::is_integral_v<typename R::Element>,
     .associative = true,
     .has_arg = true,
-    .widest_piece = ArgReducer<R>::widest_piece,
+    .widest_piece = widest_half_with_arg<R> == 0 ? 1 : 2 * widest_half_with_arg<R>,
     .strided_lines = {{update_with_arg<R>, update_with_arg<R>}, {update_with_arg<R>, update_with_arg<R>}},
     .finish = finish_with_arg<R>,
-    .reduce_segments = reduce_segments_with_arg<R>};
+    .group_loops = choose_winners<R>};
 
 template <class T>
 using Max = Extreme<T, true>;

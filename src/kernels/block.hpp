@@ -14,12 +14,11 @@ inline constexpr int64_t cache_line = 64;
 /// The tensors of a call, as subscripts for its pointers and strides.
 namespace op {
 enum Operand {
-  target,   ///< what the keys point into: `self`, accumulators that stand in for it, or a gather's input
-  index,    ///< the keys
-  values,   ///< what goes in the order of the keys: `src`, or a gather's output
-  counts,   ///< beside the target, how many updates have arrived
-  arg,      ///< beside the target, the position of the update that won
-  weights,  ///< beside the values, a factor for each
+  target,  ///< what the keys point into: `self`, accumulators that stand in for it, or a gather's input
+  index,   ///< the keys
+  values,  ///< what goes in the order of the keys: `src`, or a gather's output
+  counts,  ///< beside the target, how many updates have arrived
+  arg,     ///< beside the target, the position of the update that won
   operand_count
 };
 }  // namespace op
@@ -101,18 +100,6 @@ struct Rows {
   int64_t count;
   int64_t width;
   bool stream;
-};
-
-/// Segment s is all the updates of destination `keys[s]`: those from `bounds[s]` to before `bounds[s + 1]`, at least
-/// one. Update i reads row `sources[i]` of the values and row `positions[i]` of the weights, or row i where those
-/// are null. Both are int32 or int64.
-struct Segments {
-  const int64_t* keys;
-  const int64_t* bounds;
-  int64_t count;
-  Keys sources;
-  Keys positions;
-  int64_t last_update;  ///< looking ahead stops here
 };
 
 /// The arguments of a reduction.

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "kernels/block.hpp"
+#include "kernels/grouped/window.hpp"
 
 // Declares a table in the namespace of each instruction set.
 // clang-format off
@@ -46,7 +47,7 @@ struct Kernel {
   bool overwrites = false;         ///< the old value never counts
   bool gathers = false;            ///< it reads the target and writes the values
   bool has_arg = false;            ///< `arg` must start at -1, and its loops read keys of any type
-  int widest_piece = 1;            ///< the most columns that `reduce_segments` keeps in registers at once
+  int widest_piece = 1;            ///< the most columns that a loop over groups keeps in registers at once
 
   LineLoops dense_lines = {};    ///< down the updates, into contiguous destinations
   LineLoops strided_lines = {};  ///< along any axis, with any strides
@@ -68,8 +69,8 @@ struct Kernel {
   /// part after part.
   void (*merge)(std::byte* into, const std::byte* later, int64_t count) = nullptr;
 
-  /// Begins, updates and finishes one destination after the other, in `self`.
-  void (*reduce_segments)(const Block& block, const Segments& segments, Rule rule, const Hints& hints) = nullptr;
+  /// The loops that begin, update and finish one destination after the other, in `self`.
+  ChooseLoop group_loops = nullptr;
 };
 
 /// Elements have 1, 2, 4, 8 or 16 bytes.
@@ -101,12 +102,12 @@ struct MaskKernels {
 };
 TK_DECLARE_TABLE(MaskKernels, mask_kernels)
 
-/// For float16, bfloat16, float32 and float64. Each has `reduce_segments` alone, which here writes the weights: for
-/// each update and plane, the product of the target's columns and the values'.
-struct DotKernels {
-  Kernel of[4];
+/// For float16, bfloat16, float32 and float64.
+struct FloatLoops {
+  ChooseLoop of[4];
 };
-TK_DECLARE_TABLE(DotKernels, dot_kernels)
+TK_DECLARE_TABLE(FloatLoops, dot_loops)
+TK_DECLARE_TABLE(FloatLoops, softmax_loops)
 
 struct Survey {
   bool in_range = true;

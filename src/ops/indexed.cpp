@@ -17,7 +17,6 @@ void describe_axes(passes::Problem& problem, const Operands& operands, int axis,
   const int64_t* const index = strides_of(operands.index);
   const int64_t* const values = problem.has_constant ? zeros : operands.values->strides;
   const int64_t* const arg = strides_of(operands.arg);
-  const int64_t* const weights = strides_of(operands.weights);
 
   kernels::Nest& nest = problem.nest;
   nest.destinations.extent = operands.target->extent(axis);
@@ -26,14 +25,12 @@ void describe_axes(passes::Problem& problem, const Operands& operands, int axis,
   nest.updates.extent = count;
   if (operands.index != nullptr) nest.updates.stride[op::index] = index[axis];
   nest.updates.stride[op::values] = values[axis];
-  nest.updates.stride[op::weights] = weights[axis];
 
   const Dims& shape = (operands.index != nullptr ? operands.index : operands.target)->shape;
   for (int other = 0; other < shape.size(); ++other) {
     if (other == axis || shape[other] == 1) continue;
     passes::Axis each = passes::make_axis(shape[other], {target[other], index[other], values[other]});
     each.stride[op::arg] = arg[other];
-    each.stride[op::weights] = weights[other];
     problem.outer.push_back(each);
   }
   if (!problem.outer.empty()) passes::arrange(problem);

@@ -12,7 +12,6 @@ struct Operands {
   const Tensor* index = nullptr;
   const Tensor* values = nullptr;  ///< `src`, a `value`, or a gather's output
   const Tensor* arg = nullptr;
-  const Tensor* weights = nullptr;
 };
 
 /// Gives a problem that has its kernel its axes, and arranges them. It has `count` updates along `axis`. On the other

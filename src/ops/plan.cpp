@@ -17,6 +17,7 @@
 #include "ops/out_of_range.hpp"
 #include "passes/keep.hpp"
 #include "passes/sort.hpp"
+#include "runtime/trace.hpp"
 
 using namespace tk;
 using namespace ops;
@@ -49,29 +50,33 @@ void create(Run& run, Plan& plan, const Tensor& index, int64_t size, const Tenso
   if (context.scratch.is_query()) {
     const bool narrow = sources == nullptr || sources->element_bytes < 4 || sources->dtype == DType::int32;
     const int64_t most_slices = narrow ? int64_t{1} << 31 : std::numeric_limits<int64_t>::max();
-    const passes::Keeper keeper(count, size, most_slices, sources != nullptr);
-    return context.scratch.foresee(most_plan_bytes(keeper.bytes()));
+    const passes::Keeper keeper(count, size, most_slices, sources != nullptr, /*are_padded=*/false);
+    return context.scratch.foresee(most_plan_bytes(keeper.bytes_from_sort()));
   }
-  int64_t slices = count;
-  if (sources != nullptr && !check_sources(run, *sources, slices)) return;
   if (memory == nullptr) {
     run.fail_for_memory();
     return;
   }
-  const Keys keys = keys_of(index, run.data[op::index], size, options.index_policy);
+  const IndexPolicy policy = options.index_policy;
+  const Keys keys = keys_of(index, run.data[op::index], size, policy);
   const passes::Groups sorted = sorter.sort(keys, memory, context.threads);
-  if (is_checked(options.index_policy) && sorted.updates != count) {
-    if (check_index(run, index, options.index_policy, 0, size)) fail_for_changed_index(run);
+  if (is_checked(policy) && sorted.updates != count) {
+    if (check_index(run, index, policy, 0, size)) fail_for_changed_index(run);
     return;
   }
+  passes::SourceSurvey found{.slices = count};
+  if (sources != nullptr && !check_sources(run, *sources, policy, sorted.updates != count ? &keys : nullptr, found))
+    return;
 
-  const passes::Keeper keeper(count, size, slices, sources != nullptr);
-  PlanState* const state = allocate_plan(run, plan, options, keeper.bytes());
+  const passes::Keeper keeper(count, size, found.slices, sources != nullptr, found.negatives != 0);
+  PlanState* const state = allocate_plan(run, plan, options, keeper.bytes_from_sort());
   if (state == nullptr) return;
   const passes::Kept kept =
-      keeper.keep(keys, sorted, sources != nullptr ? keys_of(*sources, run.data[op::values]) : Keys{},
-                  arrays_of(*state), context.threads);
-  *state = {state->allocator, state->block_bytes, size, count, kept.groups, kept.index, slices, sources != nullptr};
+      keeper.keep_sorted(keys, sorted, sources != nullptr ? keys_of(*sources, run.data[op::values]) : Keys{},
+                         arrays_of(*state), context.threads);
+  *state = {state->allocator, state->block_bytes, size,         count,
+            kept.groups,      kept.index,         found.slices, sources != nullptr};
+  trace_plan(run.op(), *state);
 }
 
 void make_from_index(Call& call, Plan& plan, Given index_given, int64_t size, Given sources_given) {
@@ -145,7 +150,7 @@ void reduce_by_plan(Call& call, const PlanState* plan, Given self_given, int64_t
   PlanShape shape{};
   if (shape.read(call, plan) && call.output(self, "self", op::target, self_given) &&
       call.input(src, "src", op::values, src_given) && check_reduce(call, shape, self, dim, src, form.reduce, axis) &&
-      (plan->slices == 0 || call.no_overlap(self)) &&
+      (plan->updates == 0 || call.no_overlap(self)) &&
       call.type({"the updates",
                  {self.dtype, with_extent(self, axis, plan->has_sources ? plan->groups.updates : plan->slices)}})) {
     call.launch([plan, axis, kernel = form.kernel(call, self, src), rule = form.rule(call.options())](Run& run) {
@@ -168,29 +173,43 @@ PlanState* ops::allocate_plan(const Checks& check, Plan& plan, const Options& op
   return PlanAccess::state(plan) = new (block) PlanState{allocator, static_cast<std::size_t>(total)};
 }
 
-bool ops::check_sources(const Run& run, const Tensor& sources, int64_t& slices) {
+bool ops::check_sources(const Run& run, const Tensor& sources, IndexPolicy policy, const Keys* index,
+                        passes::SourceSurvey& found) {
   const Keys keys = keys_of(sources, run.data[sources.slot], std::numeric_limits<int64_t>::max());
   const int64_t count = sources.extent(0);
-  // Most often all of them fit 31 bits, of which even SSE2 finds the highest with vectors.
-  int64_t any_bits = 0;
-  std::int32_t highest = -1;
-  visit_keys(keys, count, [&](int64_t /*e*/, int64_t source) {
-    any_bits |= source;
-    highest = std::max(highest, static_cast<std::int32_t>(source));
-  });
-  slices = int64_t{highest} + 1;
-  for (int64_t e = 0; e < count && !kernels::in_range(any_bits, int64_t{1} << 31); ++e) {
+  const bool pads = may_pad(&sources, policy);
+  if (const auto usual =
+          index == nullptr ? passes::survey_usual_sources(keys, count, run.context.threads) : std::nullopt;
+      usual && (pads || usual->negatives == 0)) {
+    found = *usual;
+    return true;
+  }
+  found = {};
+  for (int64_t e = 0; e < count; ++e) {
+    if (index != nullptr && !kernels::in_range(kernels::wrapped(key_at(*index, e), index->wrap), index->size)) continue;
     const int64_t source = key_at(keys, e);
-    if (!kernels::in_range(source, keys.size)) {
+    if (pads && source < 0) {
+      ++found.negatives;
+    } else if (kernels::in_range(source, keys.size)) {
+      found.slices = std::max(found.slices, source + 1);
+    } else {
       const auto bits = static_cast<std::uint64_t>(source);
       const bool negative = source < 0 && !is_unsigned(sources.dtype);
       return run.fail(StatusCode::index_out_of_range,
                       "sources[%" PRId64 "] = %s%" PRIu64 " is out of range for any src", e, negative ? "-" : "",
                       negative ? 0 - bits : bits);
     }
-    slices = std::max(slices, source + 1);
   }
   return true;
+}
+
+void ops::trace_plan(const char* op, const PlanState& plan) {
+  if (!runtime::tracing()) return;
+  runtime::Line line;
+  line.append("%s of %" PRId64 " updates into %" PRId64 ": %" PRId64 " dropped, %" PRId64 " groups, %" PRId64 " bytes",
+              op, plan.updates, plan.size, plan.updates - plan.groups.updates, plan.groups.count,
+              static_cast<int64_t>(plan.block_bytes));
+  line.print();
 }
 
 bool PlanShape::read(const Checks& check, const PlanState* plan) {

@@ -7,7 +7,9 @@
 #include <tk/plan.hpp>
 
 #include "ops/call.hpp"
+#include "ops/operands.hpp"
 #include "passes/groups.hpp"
+#include "passes/sources.hpp"
 
 /// Heads the one block of memory that a plan owns; the arrays of its groups follow.
 struct tk::detail::PlanState {
@@ -41,8 +43,17 @@ inline int64_t most_plan_bytes(int64_t bytes) { return plan_header_bytes + bytes
 
 inline std::byte* arrays_of(detail::PlanState& plan) { return reinterpret_cast<std::byte*>(&plan) + plan_header_bytes; }
 
-/// Gives one more than the highest source.
-bool check_sources(const Run& run, const Tensor& sources, int64_t& slices);
+/// Whether a negative source drops its update.
+inline bool may_pad(const Tensor* sources, IndexPolicy policy) {
+  return sources != nullptr && policy == IndexPolicy::drop && !is_unsigned(sources->dtype);
+}
+
+/// It passes over the sources of the updates that `index` drops, unless that is null.
+bool check_sources(const Run& run, const Tensor& sources, IndexPolicy policy, const Keys* index,
+                   passes::SourceSurvey& found);
+
+/// Prints a line about a new plan, if the trace is on.
+void trace_plan(const char* op, const detail::PlanState& plan);
 
 /// What a plan asks of the tensors that it is used with.
 struct PlanShape : infer::PlanType {

@@ -4,10 +4,7 @@
 #include <tk/infer.hpp>
 
 #include "ops/form.hpp"
-#include "ops/indexed.hpp"
-#include "ops/operands.hpp"
-#include "ops/plan.hpp"
-#include "passes/copy.hpp"
+#include "ops/plan_walk.hpp"
 
 using namespace tk;
 using namespace ops;
@@ -41,33 +38,31 @@ bool check_aggregate(const Checks& check, const PlanShape& plan, int64_t dim, co
 }
 
 void run_aggregate(Run& run, const PlanState& plan, int axis, const kernels::Kernel& kernel, kernels::Rule rule,
-                   const Value& empty_value) {
-  const Tensor& out = run.tensor(op::target);
-  if (out.empty()) return;
-  planner::Program program;
-  passes::Problem& problem = program.problem;
-  if (plan.groups.updates == 0) {
-    if (run.is_query()) return;
-    passes::Axes axes = axes_of(out);
-    passes::copy(run.data[op::target], empty_value.bytes, out.element_bytes, axes, run.context.threads);
-    if (kernel.has_arg)
-      strategies::clear_arg({problem, run.data, &(axes = axes_of(run.tensor(op::arg)))}, run.context.threads);
-    return;
-  }
-  Tensor src = run.tensor(op::values);
+                   const Value& of_no_update) {
+  const Tensor& out = run.tensor(role::by_destination);
+  const Tensor* const arg = run.find(role::arg);
+  const bool weighted = run.find(role::by_update) != nullptr;
+  Tensor src = run.tensor(role::by_source);
+  Tensor weights = weighted ? run.tensor(role::by_update) : src;
   src.shape = with_extent(src, axis, plan.slices);
-  const bool weighted = run.find(op::weights) != nullptr;
-  Tensor weights = weighted ? run.tensor(op::weights) : src;
-  if (!(run.keep_apart(src) && (!weighted || run.keep_apart(weights)))) return;
-  problem.kernel = &kernel;
-  problem.rule = rule;
-  problem.groups = &plan.groups;
-  problem.goes_by_index = false;
-  problem.empty_value = empty_value.bytes;
-  describe_axes(problem, {&out, nullptr, &src, run.find(op::arg), weighted ? &weights : nullptr}, axis,
-                plan.groups.updates);
-  planner::prepare(program, run.context.scratch.stack_left(), run.context.tuning);
-  if (planner::run(run.op(), program, run.data, nullptr, run.context) != runtime::Outcome::done) run.fail_for_memory();
+  if (out.empty() || (plan.groups.updates != 0 && !(run.keep_apart(src) && (!weighted || run.keep_apart(weights)))) ||
+      run.is_query())
+    return;
+
+  PlanWalk aggregate(
+      run, plan.groups,
+      {.by_destination = &out, .by_source = &src, .by_update = weighted ? &weights : nullptr, .arg = arg}, axis);
+  if (!has_every_destination(plan)) {
+    constexpr int64_t no_winner = -1;
+    aggregate.fill(out, of_no_update.bytes);
+    if (arg != nullptr) aggregate.fill(*arg, &no_winner);
+  }
+  passes::Walk& walk = aggregate.walk();
+  walk.writes_empty_groups = true;
+  walk.operands.rule = rule;
+  walk.operands.finishes = kernel.finishes;
+  walk.operands.extreme_of_none = std::to_integer<int>(of_no_update.bytes[0]);
+  aggregate.run(kernel.name, kernel.group_loops);
 }
 
 void aggregate(Call& call, const PlanState* plan, Given out_given, Given arg_given, int64_t dim, Given src_given,
@@ -81,18 +76,19 @@ void aggregate(Call& call, const PlanState* plan, Given out_given, Given arg_giv
   PlanShape shape{};
   int axis = 0;
   const std::int32_t no_update = reduce == Reduce::prod ? 1 : 0;
-  Value empty_value;
-  if (shape.read(call, plan) && call.output(out, "out", op::target, out_given) &&
-      (!with_arg || call.output(arg, "arg", op::arg, arg_given)) && call.input(src, "src", op::values, src_given) &&
-      (!weighted || call.input(weights, "weights", op::weights, weights_given)) &&
+  Value of_no_update;
+  if (shape.read(call, plan) && call.output(out, "out", role::by_destination, out_given) &&
+      (!with_arg || call.output(arg, "arg", role::arg, arg_given)) &&
+      call.input(src, "src", role::by_source, src_given) &&
+      (!weighted || call.input(weights, "weights", role::by_update, weights_given)) &&
       check_aggregate(call, shape, dim, src, weighted ? &weights : nullptr, reduce, with_arg, axis) &&
       call.same_dtype(out, src) && call.has_shape(out, with_extent(src, axis, shape.size)) &&
       (!with_arg || call.arg(arg, out)) && call.no_overlap(out) &&
       (out.empty() || call.type({"the updates", {out.dtype, with_extent(out, axis, plan->groups.updates)}})) &&
-      convert(call, &no_update, DType::int32, out.dtype, empty_value)) {
+      convert(call, &no_update, DType::int32, out.dtype, of_no_update)) {
     const Form form = Form::reducing(reduce, /*include_self=*/false, with_arg);
     call.launch([=, kernel = form.kernel(call, out, src), rule = form.rule(call.options())](Run& run) {
-      run_aggregate(run, *plan, axis, *kernel, rule, empty_value);
+      run_aggregate(run, *plan, axis, *kernel, rule, of_no_update);
     });
   }
 }

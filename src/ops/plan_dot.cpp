@@ -4,9 +4,7 @@
 #include <tk/infer.hpp>
 
 #include "dispatch/dispatch.hpp"
-#include "ops/operands.hpp"
-#include "ops/plan.hpp"
-#include "passes/copy.hpp"
+#include "ops/plan_walk.hpp"
 
 using namespace tk;
 using namespace ops;
@@ -37,46 +35,14 @@ bool check_dot(const Checks& check, const PlanShape& plan, const Argument& by_de
   return true;
 }
 
-/// The products are independent, and a row is never cut, so there is nothing to plan but the number of tasks.
-void multiply(const passes::Groups& groups, const Tensor& out, const Tensor& by_destination, const Tensor& source,
-              Run& run) {
-  runtime::Threads& threads = run.context.threads;
-  const int last = source.rank() - 1;
-  passes::Problem problem;
-  problem.kernel = &dispatch::dot_kernel(out.dtype);
-  passes::Nest& nest = problem.nest;
-  nest.destinations = {by_destination.extent(0), {by_destination.strides[0]}};
-  nest.updates = {groups.updates, {0, 0, source.strides[0], 0, 0, out.strides[0]}};
-  nest.columns = {source.extent(last), {by_destination.strides[last], 0, source.strides[last]}};
-  for (int axis = 1; axis < last; ++axis) {
-    problem.outer.push_back(
-        {source.extent(axis), {by_destination.strides[axis], 0, source.strides[axis], 0, 0, out.strides[axis]}});
-  }
-  problem.outer.simplify();
-  nest.planes = problem.outer.take(problem.outer.begin());
-
-  const bool is_far = source.elements * source.element_bytes > threads.machine().core_cache;
-  const int64_t traffic = runtime::product(problem.planes(), groups.updates, problem.row_bytes() + kernels::cache_line);
-  const runtime::DefaultFloatMode mode;
-  threads.set_host_mode(mode.previous());
-  const kernels::Hints hints{.prefetch_values = is_far && groups.sources.data != nullptr};
-  passes::share_groups(passes::Tiling(problem, {nest.planes.extent, nest.columns.extent}, run.data), groups,
-                       threads.tasks_for(traffic), threads, [&](const passes::Block& tile, runtime::Range part) {
-                         passes::reduce_groups(problem, tile, groups, part, hints);
-                       });
-}
-
 void run_dot(Run& run, const detail::PlanState& plan) {
-  const Tensor& out = run.tensor(op::weights);
-  Tensor by_destination = run.tensor(op::target);
-  Tensor by_source = run.tensor(op::values);
+  const Tensor& out = run.tensor(role::by_update);
+  Tensor by_destination = run.tensor(role::by_destination);
+  Tensor by_source = run.tensor(role::by_source);
   if (out.empty() || !(run.keep_apart(by_destination) && run.keep_apart(by_source)) || run.is_query()) return;
-  if (plan.groups.updates != plan.updates || by_source.empty()) {
-    const Value zero{};
-    passes::Axes axes = axes_of(out);
-    passes::copy(run.data[op::weights], zero.bytes, out.element_bytes, axes, run.context.threads);
-  }
-  if (!by_source.empty()) multiply(plan.groups, out, by_destination, by_source, run);
+  PlanWalk dot(run, plan.groups, {&by_destination, &by_source, &out}, 0, /*adds_up_last_axis=*/true);
+  if (plan.groups.updates != plan.updates || by_source.empty()) dot.fill(out, Value{}.bytes);
+  dot.run("products", dispatch::dot_loops(out.dtype));
 }
 
 void dot(Call& call, const detail::PlanState* plan, Given out_given, Given by_destination_given,
@@ -86,9 +52,9 @@ void dot(Call& call, const detail::PlanState* plan, Given out_given, Given by_de
   Tensor by_source;
   PlanShape plan_shape{};
   Dims shape;
-  if (plan_shape.read(call, plan) && call.output(out, "out", op::weights, out_given) &&
-      call.input(by_destination, "by_destination", op::target, by_destination_given) &&
-      call.input(by_source, "by_source", op::values, by_source_given) &&
+  if (plan_shape.read(call, plan) && call.output(out, "out", role::by_update, out_given) &&
+      call.input(by_destination, "by_destination", role::by_destination, by_destination_given) &&
+      call.input(by_source, "by_source", role::by_source, by_source_given) &&
       check_dot(call, plan_shape, by_destination, by_source, shape) && call.same_dtype(out, by_destination) &&
       call.has_shape(out, shape) && call.no_overlap(out)) {
     call.launch([plan](Run& run) { run_dot(run, *plan); });

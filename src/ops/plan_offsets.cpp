@@ -1,5 +1,4 @@
 // plan_from_offsets: offsets are groups already, so the plan is a checked copy of them, in int32 where that will do.
-#include <algorithm>
 #include <cinttypes>
 #include <limits>
 
@@ -7,11 +6,11 @@
 
 #include "ops/operands.hpp"
 #include "ops/plan.hpp"
+#include "passes/keep.hpp"
 
 using namespace tk;
 using namespace ops;
 using detail::PlanState;
-using runtime::product;
 
 namespace {
 
@@ -45,37 +44,29 @@ bool check_offsets(const Run& run, const Tensor& offsets, const Tensor* sources)
   return run.fail(code, "offsets[%" PRId64 "] = %" PRId64 " is below the %" PRId64 " before it", i, offset, previous);
 }
 
-/// Copies integers that fit a Word, and gives the copy.
-template <class Word>
-Keys copy_keys(const Keys from, int64_t count, Word* to) {
-  visit_keys(from, count, [to](int64_t i, int64_t key) { to[i] = static_cast<Word>(key); });
-  return {reinterpret_cast<const std::byte*>(to), sizeof(Word),
-          sizeof(Word) == 4 ? kernels::IndexType::int32 : kernels::IndexType::int64};
-}
-
 void create(Run& run, Plan& plan, const Tensor& offsets, const Tensor* sources, const Options& options) {
   const int64_t size = offsets.extent(0) - 1;
-  const int64_t words = product(size) + (sources != nullptr ? product(sources->extent(0)) : 0);
-  if (options.scratch_query != nullptr)
-    return run.context.scratch.foresee(most_plan_bytes(product(words, sizeof(int64_t))));
+  const bool has_sources = sources != nullptr;
+  if (run.is_query()) {
+    const passes::Keeper widest(has_sources ? sources->extent(0) : std::numeric_limits<int64_t>::max(), size,
+                                std::numeric_limits<int64_t>::max(), has_sources,
+                                may_pad(sources, options.index_policy));
+    return run.context.scratch.foresee(most_plan_bytes(widest.bytes_from_offsets()));
+  }
   if (!check_offsets(run, offsets, sources)) return;
-  const int64_t updates = key_at(keys_of(offsets, run.data[op::index]), size);
-  int64_t slices = updates;
-  if (sources != nullptr && !check_sources(run, *sources, slices)) return;
+  const Keys bounds = keys_of(offsets, run.data[op::index]);
+  const int64_t updates = key_at(bounds, size);
+  passes::SourceSurvey found{.slices = updates};
+  if (has_sources && !check_sources(run, *sources, options.index_policy, nullptr, found)) return;
 
-  const auto keep_as = [&]<class Word>(Word) {
-    PlanState* const state = allocate_plan(run, plan, options, product(words, sizeof(Word)));
-    if (state == nullptr) return;
-    auto* const ends = reinterpret_cast<Word*>(arrays_of(*state));
-    const passes::Groups groups{
-        .updates = updates,
-        .ends = copy_keys(passes::from(keys_of(offsets, run.data[op::index]), 1), size, ends),
-        .count = size,
-        .sources =
-            sources != nullptr ? copy_keys(keys_of(*sources, run.data[op::values]), updates, ends + size) : Keys{}};
-    *state = {state->allocator, state->block_bytes, size, updates, groups, {}, slices, sources != nullptr};
-  };
-  std::max(updates, slices) > std::numeric_limits<std::int32_t>::max() ? keep_as(int64_t{}) : keep_as(std::int32_t{});
+  const passes::Keeper keeper(updates, size, found.slices, has_sources, found.negatives != 0);
+  PlanState* const state = allocate_plan(run, plan, options, keeper.bytes_from_offsets());
+  if (state == nullptr) return;
+  const passes::Groups groups =
+      keeper.keep_offsets(passes::from(bounds, 1), has_sources ? keys_of(*sources, run.data[op::values]) : Keys{},
+                          arrays_of(*state), run.context.threads);
+  *state = {state->allocator, state->block_bytes, size, updates, groups, {}, found.slices, has_sources};
+  trace_plan(run.op(), *state);
 }
 
 void make_from_offsets(Call& call, Plan& plan, Given offsets_given, Given sources_given) {

@@ -11,16 +11,17 @@ namespace tk::passes {
 /// The search for the end of a run passes over so many equal keys at once.
 inline constexpr int64_t run_leap = 8;
 
-/// The groups go to the kernel this many at a time.
-inline constexpr int64_t groups_per_batch = 64;
+/// The runs of equal keys are found this many at a time.
+inline constexpr int64_t groups_per_batch = 96;
 
 /// The updates in rising order of destination, and in their own order within one. No key is negative or out of range.
-/// Where `ends` is given, it and `keys` are int32 or int64, as `sources` and `positions` always are.
+/// Where `ends` is given, it and `keys` are contiguous and both int32 or both int64. `sources` and `positions` are
+/// always one of those types.
 struct Groups {
   int64_t updates = 0;
   /// With `ends`, the destination of each group, or null if that is its number. Without, that of each update.
   Keys keys = {};
-  /// Null, or for each of `count` groups the number of updates up to its end. A group may be empty.
+  /// Null, or for each of `count` groups the number of updates up to its end. Without keys, a group may be empty.
   Keys ends = {};
   int64_t count = 0;
   /// The row of the values and of the weights that each update reads, or null if that is its number.
@@ -29,6 +30,8 @@ struct Groups {
 };
 
 inline constexpr Range any_key{0, std::numeric_limits<int64_t>::max()};
+
+// The rest is for groups without `ends`, which are the runs of equal keys.
 
 /// The start of the group that holds an update, or the end of the last if it is past them all.
 int64_t group_start(const Groups& groups, int64_t update);

@@ -38,16 +38,12 @@ struct Problem {
   bool has_gaps = false;
   /// The values are one element, which is repeated through 16 bytes.
   bool has_constant = false;
-  /// The updates can be applied one by one as an index names them. A plan with sources or weights, or one that writes
-  /// every destination, has to go by its groups.
+  /// The updates can be applied one by one as an index names them. A plan with sources or from offsets has none.
   bool goes_by_index = true;
   /// If not 0, all the keys lie side by side from the first on, and are so many.
   int64_t contiguous_keys = 0;
   /// A plan's updates by destination, or null.
   const Groups* groups = nullptr;
-  /// If not null, the element that destinations without any update get, with an `arg` of -1. It needs `groups` that are
-  /// not empty.
-  const std::byte* empty_value = nullptr;
 
   [[nodiscard]] int64_t planes() const { return nest.planes.extent * outer.positions(); }
   [[nodiscard]] int64_t count() const { return nest.updates.extent; }
@@ -61,7 +57,7 @@ struct Problem {
   [[nodiscard]] bool has_rows() const { return nest.columns.stride[op::index] == 0; }
   /// Whether the kernels can use vectors along an axis.
   [[nodiscard]] bool is_contiguous_row(const Axis& axis) const {
-    return axis.stride[op::index] == 0 && axis.stride[op::weights] == 0 && axis.stride[op::target] == element_bytes() &&
+    return axis.stride[op::index] == 0 && axis.stride[op::target] == element_bytes() &&
            (axis.stride[op::values] == element_bytes() || has_constant);
   }
   /// Whether the whole index is one line of keys.

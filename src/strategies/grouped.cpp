@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "passes/groups.hpp"
+#include "passes/share.hpp"
 #include "passes/sort.hpp"
 #include "strategies/strategy.hpp"
 
@@ -121,9 +122,8 @@ Decision propose(const Request& request, int64_t tasks) {
 }
 
 bool run(const Job& job, const Decision& decision, const Threads& threads, std::byte* /*scratch*/) {
-  const Problem& problem = job.problem;
-  if (problem.empty_value == nullptr) clear_arg(job, threads);  // or else every destination is written anyway
-  run_segments(job, *problem.groups, decision, threads);
+  const SharedWalk shared{walk_of(job.problem, job.block(), decision.hints), job.problem.outer};
+  shared.run(*job.problem.groups, decision.tasks, threads);
   return true;
 }
 

@@ -55,6 +55,9 @@ List<ConstTensorView> views_of_indices(const Call& call) {
   if (call.op == Op::plan_reduce)
     return plan_reduce(plan, self, call.dim, src, call.reduce, call.include_self, options);
   if (call.op == Op::plan_dot) return plan_dot(plan, self, call.by_destination.view(), src, options);
+  if (call.op == Op::plan_logsumexp) return plan_logsumexp(plan, self, call.dim, src, options);
+  if (call.logsumexp) return plan_softmax(plan, self, call.logsumexp->view(), call.dim, src, options);
+  if (call.op == Op::plan_softmax) return plan_softmax(plan, self, call.dim, src, options);
   if (call.with_arg) return plan_aggregate(plan, self, call.arg.view(), call.dim, src, call.reduce, options);
   if (call.weights) return plan_aggregate(plan, self, call.dim, src, call.weights->view(), call.reduce, options);
   return plan_aggregate(plan, self, call.dim, src, call.reduce, options);
@@ -64,6 +67,7 @@ List<ConstTensorView> views_of_indices(const Call& call) {
 std::vector<void*> addresses_of(const Call& call) {
   std::vector<void*> addresses = {call.self.data};
   if (has_arg(call)) addresses.push_back(call.arg.data);
+  if (call.logsumexp) addresses.push_back(call.logsumexp->data);
   if (call.op == Op::plan_dot) addresses.push_back(call.by_destination.data);
   if (gathers(call.op)) addresses.push_back(call.src.data);
   if (takes_mask(call.op)) addresses.push_back(call.mask.data);
@@ -127,6 +131,8 @@ Status call_cpp(const Call& call, const Plan& plan, const Options& options) {
     case Op::plan_reduce:
     case Op::plan_aggregate:
     case Op::plan_dot:
+    case Op::plan_softmax:
+    case Op::plan_logsumexp:
       break;
   }
   return use_plan(plan, call, options);
@@ -171,6 +177,11 @@ tk_status use_c_plan(const tk_plan* plan, const Call& call, const tk_options& op
   if (call.op == Op::plan_dot) {
     const DLTensor by_destination = to_dlpack(call.by_destination);
     return tk_plan_dot(plan, &self, &by_destination, &src, &options);
+  }
+  if (call.op == Op::plan_logsumexp) return tk_plan_softmax(plan, nullptr, &self, call.dim, &src, &options);
+  if (call.op == Op::plan_softmax) {
+    const DLTensor logsumexp = call.logsumexp ? to_dlpack(*call.logsumexp) : DLTensor{};
+    return tk_plan_softmax(plan, &self, call.logsumexp ? &logsumexp : nullptr, call.dim, &src, &options);
   }
   const DLTensor arg = to_dlpack(call.arg);
   const DLTensor weights = call.weights ? to_dlpack(*call.weights) : DLTensor{};
@@ -227,6 +238,8 @@ tk_status call_c(const Call& call, const tk_plan* plan, const tk_options& option
     case Op::plan_reduce:
     case Op::plan_aggregate:
     case Op::plan_dot:
+    case Op::plan_softmax:
+    case Op::plan_logsumexp:
       break;
   }
   return use_c_plan(plan, call, options);
@@ -279,6 +292,8 @@ infer::Result infer_with_plan(const Call& call) {
                               type_of(call.self), call.dim, src, call.reduce);
   }
   if (call.op == Op::plan_dot) return infer::plan_dot(plan, type_of(call.by_destination), src);
+  if (call.op == Op::plan_softmax) return infer::plan_softmax(plan, call.dim, src);
+  if (call.op == Op::plan_logsumexp) return infer::plan_logsumexp(plan, call.dim, src);
   const infer::Type weights = type_of(call.weights.value_or(Tensor{}));
   return infer::plan_aggregate(plan, call.dim, src, call.weights ? &weights : nullptr, call.reduce, call.with_arg);
 }
@@ -290,6 +305,7 @@ std::vector<std::pair<const char*, Tensor*>> arguments_of(Call& call) {
   for (Tensor& index : call.more_indices) arguments.emplace_back("index", &index);
   if (takes_mask(call.op)) arguments.emplace_back("mask", &call.mask);
   if (has_arg(call)) arguments.emplace_back("arg", &call.arg);
+  if (call.logsumexp) arguments.emplace_back("logsumexp", &*call.logsumexp);
   if (call.sources) arguments.emplace_back("sources", &*call.sources);
   if (call.weights) arguments.emplace_back("weights", &*call.weights);
   if (call.op == Op::plan_dot) arguments.emplace_back("by_destination", &call.by_destination);
@@ -324,7 +340,7 @@ const char* name_of(Op op) {
                                 "index_reduce", "scatter_nd",     "scatter_nd_reduce",  "gather",
                                 "index_select", "index_put",      "index_put_reduce",   "index_get",
                                 "masked_fill",  "masked_scatter", "plan_reduce",        "plan_aggregate",
-                                "plan_dot"};
+                                "plan_dot",     "plan_softmax",   "plan_softmax"};
   return names.at(static_cast<std::size_t>(op));
 }
 
@@ -335,7 +351,7 @@ const char* name_of(Reduce reduce) {
 }
 
 bool supports(Op op, DType dtype, Reduce reduce) {
-  if (op == Op::plan_dot) return is_real(dtype);
+  if (op == Op::plan_dot || is_softmax(op)) return is_real(dtype);
   if (!reduces(op)) return true;
   if (is_float8(dtype)) return false;
   if (reduce == Reduce::amax || reduce == Reduce::amin) return !is_complex(dtype);
@@ -423,6 +439,8 @@ infer::Result infer_result(const Call& call) {
     case Op::plan_reduce:
     case Op::plan_aggregate:
     case Op::plan_dot:
+    case Op::plan_softmax:
+    case Op::plan_logsumexp:
       break;
   }
   return infer_with_plan(call);

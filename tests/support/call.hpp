@@ -41,6 +41,8 @@ enum class Op {
   plan_reduce,
   plan_aggregate,
   plan_dot,
+  plan_softmax,
+  plan_logsumexp,
 };
 
 inline constexpr std::array all_ops = {
@@ -49,7 +51,7 @@ inline constexpr std::array all_ops = {
     Op::index_reduce,  Op::scatter_nd,     Op::scatter_nd_reduce,  Op::gather,
     Op::index_select,  Op::index_put,      Op::index_put_reduce,   Op::index_get,
     Op::masked_fill,   Op::masked_scatter, Op::plan_reduce,        Op::plan_aggregate,
-    Op::plan_dot};
+    Op::plan_dot,      Op::plan_softmax,   Op::plan_logsumexp};
 inline constexpr std::array all_reductions = {Reduce::sum, Reduce::prod, Reduce::mean, Reduce::amax, Reduce::amin};
 
 const char* name_of(Op op);
@@ -57,6 +59,7 @@ const char* name_of(Reduce reduce);
 
 constexpr bool takes_mask(Op op) { return op == Op::masked_fill || op == Op::masked_scatter; }
 constexpr bool takes_plan(Op op) { return op >= Op::plan_reduce; }
+constexpr bool is_softmax(Op op) { return op == Op::plan_softmax || op == Op::plan_logsumexp; }
 constexpr bool takes_index(Op op) { return op != Op::fill && op != Op::copy && !takes_mask(op); }
 constexpr bool takes_tuples(Op op) { return op == Op::scatter_nd || op == Op::scatter_nd_reduce; }
 constexpr bool takes_index_list(Op op) {
@@ -77,7 +80,7 @@ constexpr bool takes_slices(Op op) {
          takes_plan(op);
 }
 /// Whether inference gives the shape of the output, and is not told of it.
-constexpr bool infers_output(Op op) { return gathers(op) || op == Op::plan_aggregate || op == Op::plan_dot; }
+constexpr bool infers_output(Op op) { return gathers(op) || (takes_plan(op) && op != Op::plan_reduce); }
 
 /// Whether the contract gives the operator this reduction of this dtype.
 bool supports(Op op, DType dtype, Reduce reduce);
@@ -102,6 +105,7 @@ struct Call {
   Tensor by_destination = {};
   std::vector<Tensor> more_indices = {};
   Tensor mask = {};
+  std::optional<Tensor> logsumexp = {};  ///< of plan_softmax; that of plan_logsumexp is `self`
 };
 
 inline bool has_arg(const Call& call) {

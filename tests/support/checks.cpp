@@ -37,7 +37,9 @@ std::int64_t cost_of(Call call) {
     const std::int64_t slices = call.from_offsets ? reference::updates_in_plan(call) : indices;
     moved = std::max(slices, call.self.shape.with(call.dim, slices).product());
   }
-  if (has_arg(call) || call.op == Op::plan_aggregate) moved += call.self.shape.product();
+  if (call.logsumexp) moved += call.logsumexp->shape.product();
+  if (has_arg(call) || call.op == Op::plan_aggregate || call.op == Op::plan_logsumexp)
+    moved += call.self.shape.product();
   return std::max(indices, moved + copied);
 }
 
@@ -60,6 +62,7 @@ std::string outcome(const Call& call) {
     if (status.ok()) {
       text = values_of(call.self);
       if (has_arg(call)) text += " arg " + values_of(call.arg);
+      if (call.logsumexp) text += " logsumexp " + values_of(*call.logsumexp);
     }
     if (std::string fault = trial.judge(status); !fault.empty()) return fault;
     if (status.code() != trial.expected_code()) return name_of(status.code()) + ": " + status.message();

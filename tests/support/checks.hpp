@@ -8,8 +8,9 @@
 
 namespace tk::test {
 
-/// What the call leaves in `self`, as "1 2.5 nan", then " arg " and its values if it has one; or the name of its
-/// error, as "overlap". The C++ API, the C ABI and the reference must agree on that, or the text says how they do not.
+/// What the call leaves in `self`, as "1 2.5 nan", then " arg " or " logsumexp " and its values if it has one; or the
+/// name of its error, as "overlap". The C++ API, the C ABI and the reference must agree on that, or the text says how
+/// they do not.
 std::string outcome(const Call& call);
 
 /// Makes the call on one thread, on many in a random order, and short of memory, plain and prepared, and holds its

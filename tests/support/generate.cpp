@@ -215,6 +215,17 @@ Shape add_mask(const Recipe& recipe, Call& call, Random& random) {
   return {(marks + columns - 1) / columns + random.below(2), columns};
 }
 
+/// Makes some of the sources negative, if their dtype allows.
+void pad(const Tensor& sources, Random& random) {
+  if (lowest_integer(sources.dtype) == 0 || random.one_in(4)) return;
+  const std::int64_t rarity = random.pick({1, 3, 3, 100});
+  const Int128 padding = random.pick<Int128>({-1, -1, lowest_integer(sources.dtype)});
+  Random bulk = random.fork();
+  for_each_position(sources.shape, [&](const Shape& position) {
+    if (bulk.one_in(rarity)) store_integer(sources.dtype, sources.at(position), padding);
+  });
+}
+
 /// Sets the index, and the sources of a plan. Returns the shape of what they move.
 Shape add_index(const Recipe& recipe, Call& call, Random& random) {
   const Shape& shape = recipe.shape;
@@ -232,7 +243,8 @@ Shape add_index(const Recipe& recipe, Call& call, Random& random) {
     moved[recipe.dim] = 1 + random.below(recipe.count);
     const Recipe plain{.index_dtype = random_index_dtype(random), .irregular = recipe.irregular};
     call.sources = random_index(plain, {recipe.count}, 0, moved[recipe.dim], random);
-    return moved;
+    if (recipe.stray_indices && recipe.policy == IndexPolicy::drop) pad(*call.sources, random);
+    return is_softmax(recipe.op) ? shape.with(recipe.dim, recipe.count) : moved;
   }
   for (std::int64_t& extent : moved) extent -= recipe.irregular && random.one_in(4) ? random.below(extent) : 0;
   call.index = random_index(recipe, moved, recipe.dim, shape[recipe.dim], random);
@@ -274,6 +286,10 @@ Call make_call(const Recipe& recipe, Random& random) {
   if (takes_mask(recipe.op)) read = add_mask(recipe, call, random);
   if (gathers(recipe.op)) std::swap(written, read);
   if (recipe.op == Op::plan_aggregate) add_arg_or_weights(recipe, call, random);
+  if (recipe.op == Op::plan_softmax) {
+    if (recipe.with_logsumexp) call.logsumexp = random_tensor(recipe.dtype, written, false, recipe.irregular, random);
+    written = read;
+  }
   if (recipe.op == Op::plan_dot) {
     if (written.rank() == 1) {
       written.push_back(1);
@@ -313,7 +329,8 @@ Recipe random_recipe(Op op, std::int64_t updates, Random& random) {
       .with_sources = random.one_in(2),
       .from_offsets = random.one_in(2),
       .with_weights = !random.one_in(3),
-      .with_arg = !random.one_in(3)};
+      .with_arg = !random.one_in(3),
+      .with_logsumexp = op == Op::plan_softmax && random.one_in(2)};
   if (random.one_in(20)) recipe.dtype = random.pick(float8_dtypes);
   if (op == Op::plan_aggregate && random.one_in(2)) recipe.dtype = random.pick({f32, f32, f64, f16, bf16});
   while (!supports(op, recipe.dtype, recipe.reduce)) {
@@ -355,11 +372,17 @@ Call random_call(Op op, std::int64_t updates, Random& random) {
     const bool rank_matters = takes_tuples(op) && call.index.empty();
     if (tensor->shape == Shape{1} && !rank_matters && random.one_in(2)) tensor->shape = tensor->strides = Shape();
   }
+  if (op == Op::plan_softmax && random.one_in(4)) {
+    call.src = call.self;
+    return call;
+  }
   if (!random.one_in(5)) return call;
 
   // An index or a mask moves last, so that nothing writes over it. Only a mask moves onto bools, which must stay 0
   // or 1.
-  Tensor& output = has_arg(call) && random.one_in(2) ? call.arg : call.self;
+  Tensor& output = has_arg(call) && random.one_in(2)    ? call.arg
+                   : call.logsumexp && random.one_in(2) ? *call.logsumexp
+                                                        : call.self;
   Tensor& other_input = call.weights ? *call.weights : op == Op::plan_dot ? call.by_destination : call.src;
   Tensor& input = random.one_in(2) ? call.src : other_input;
   Tensor& last_index = call.more_indices.empty() ? call.index : call.more_indices.back();

@@ -43,8 +43,8 @@ std::int64_t source_of(const Call& call, std::int64_t update) {
 /// The element of plan_dot's `out` at `position`, summed in the documented order. Real is the accumulator's type.
 template <class Real>
 Real dot_product(const Call& call, const Shape& position) {
+  if (is_dropped(call, position[0])) return 0;
   const std::int64_t destination = resolve(call.index, {position[0]}, call.plan_size, call.policy);
-  if (destination < 0) return 0;
   std::array<Real, 16> sums = {};
   for (std::int64_t c = 0; c < call.src.shape.back(); ++c) {
     const auto read = [&](const Tensor& from, std::int64_t row) {
@@ -144,7 +144,7 @@ std::vector<Update> list_updates(const Call& call) {
     for_each_position(slices ? self.shape.with(dim, index.shape[0]) : index.shape, [&](const Shape& position) {
       along[0] = position[dim];
       const std::int64_t named = resolve(index, slices ? along : position, size, call.policy);
-      if (named < 0) return;
+      if (named < 0 || (takes_plan(call.op) && is_dropped(call, position[dim]))) return;
       to = from = position;
       (gathers(call.op) ? from : to)[dim] = named;
       if (call.sources) from[dim] = source_of(call, position[dim]);
@@ -245,6 +245,7 @@ std::vector<std::byte*> apply(Call call) {
   normalise(call);
   const DType dtype = call.self.dtype;
   if (call.from_offsets) call.index = expand_offsets(call);
+  if (is_softmax(call.op)) return apply_softmax(call);
   std::vector<Update> updates = call.op == Op::plan_dot ? list_dot_products(call) : list_updates(call);
 
   if (call.op == Op::plan_aggregate) {

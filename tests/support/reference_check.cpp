@@ -44,6 +44,7 @@ bool dtypes_match(const Call& call) {
   if (takes_mask(call.op) && call.mask.dtype != DType::boolean) return false;
   if (call.sources && !is_index(*call.sources)) return false;
   if (has_arg(call) && call.arg.dtype != DType::int64) return false;
+  if (call.logsumexp && call.logsumexp->dtype != dtype) return false;
   if (call.weights && call.weights->dtype != dtype) return false;
   if (call.op == Op::plan_dot && call.by_destination.dtype != dtype) return false;
   return takes_value(call.op) || call.src.dtype == dtype;
@@ -98,6 +99,16 @@ bool weights_match(const Shape& weights, const Shape& full, std::int64_t dim) {
   return match;
 }
 
+bool softmax_shapes_match(const Call& call) {
+  const Shape& src = call.src.shape;
+  if (call.index.rank() != 1 || src.rank() != call.self.rank()) return false;
+  const std::int64_t updates = updates_in_plan(call);
+  const Shape grouped = src.with(call.dim, call.plan_size);
+  return src[call.dim] == updates && call.self.shape == (call.op == Op::plan_softmax ? src : grouped) &&
+         (!call.logsumexp || call.logsumexp->shape == grouped) &&
+         (!call.sources || call.sources->shape == Shape{updates});
+}
+
 bool plan_shapes_match(const Call& call) {
   const Shape& grouped = (call.op == Op::plan_dot ? call.by_destination : call.self).shape;
   const Shape& src = call.src.shape;
@@ -110,7 +121,8 @@ bool plan_shapes_match(const Call& call) {
   if (!call.sources) return src == moved;
   bool match = call.sources->shape == Shape{updates} && src == grouped.with(call.dim, src[call.dim]);
   for_each_position(call.sources->shape, [&](const Shape& position) {
-    match = match && load_integer(call.sources->dtype, call.sources->at(position)) < src[call.dim];
+    match = match && (is_dropped(call, position[0]) ||
+                      load_integer(call.sources->dtype, call.sources->at(position)) < src[call.dim]);
   });
   return match;
 }
@@ -173,9 +185,11 @@ bool shapes_match(const Call& call) {
     case Op::plan_reduce:
     case Op::plan_aggregate:
     case Op::plan_dot:
+    case Op::plan_softmax:
+    case Op::plan_logsumexp:
       break;
   }
-  return plan_shapes_match(call);
+  return is_softmax(call.op) ? softmax_shapes_match(call) : plan_shapes_match(call);
 }
 
 bool may_overlap_itself(const Tensor& tensor) {
@@ -199,22 +213,22 @@ bool outputs_overlap(const Call& call) {
   const bool is_no_op = takes_plan(call.op) ? call.op == Op::plan_reduce && updates_in_plan(call) == 0
                                             : takes_index(call.op) && indices.product() == 0;
   if (!is_no_op && may_overlap_itself(call.self)) return true;
-  if (!has_arg(call) || call.self.empty()) return false;
-  return may_overlap_itself(call.arg) || (call.arg.lowest() < call.self.lowest() + call.self.footprint() &&
-                                          call.self.lowest() < call.arg.lowest() + call.arg.footprint());
+  if (!has_arg(call) && !call.logsumexp) return false;
+  const Tensor& second = call.logsumexp ? *call.logsumexp : call.arg;
+  return may_overlap_itself(second) ||
+         (!call.self.empty() && !second.empty() && second.lowest() < call.self.lowest() + call.self.footprint() &&
+          call.self.lowest() < second.lowest() + second.footprint());
 }
 
 bool indices_are_valid(const Call& call) {
   bool valid = true;
   if (takes_index(call.op) && call.policy != IndexPolicy::drop && !call.from_offsets) {
-    const Shape& indexed = (gathers(call.op)          ? call.src
-                            : call.op == Op::plan_dot ? call.by_destination
-                                                      : call.self)
-                               .shape;
+    const Shape& indexed = (gathers(call.op) ? call.src : call.self).shape;
     std::int64_t axis = takes_dim(call.op) ? call.dim : 0;
     for (const Tensor& index : indices_of(call)) {
       for_each_position(index.shape, [&](const Shape& position) {
-        const std::int64_t size = indexed[takes_tuples(call.op) ? position.back() : axis];
+        const std::int64_t size =
+            takes_plan(call.op) ? call.plan_size : indexed[takes_tuples(call.op) ? position.back() : axis];
         valid = valid && resolve(index, position, size, call.policy) >= 0;
       });
       ++axis;
@@ -222,7 +236,8 @@ bool indices_are_valid(const Call& call) {
   }
   if (call.sources) {
     for_each_position(call.sources->shape, [&](const Shape& position) {
-      valid = valid && resolve(*call.sources, position, INT64_MAX, IndexPolicy::strict) >= 0;
+      valid = valid &&
+              (is_dropped(call, position[0]) || resolve(*call.sources, position, INT64_MAX, IndexPolicy::strict) >= 0);
     });
   }
   return valid;
@@ -256,6 +271,12 @@ void normalise(Call& call) {
 std::int64_t updates_in_plan(const Call& call) {
   if (!call.from_offsets) return call.index.shape[0];
   return static_cast<std::int64_t>(load_integer(call.index.dtype, call.index.at({call.plan_size})));
+}
+
+bool is_dropped(const Call& call, std::int64_t update) {
+  return call.policy == IndexPolicy::drop &&
+         ((!call.from_offsets && resolve(call.index, {update}, call.plan_size, call.policy) < 0) ||
+          (call.sources && load_integer(call.sources->dtype, call.sources->at({update})) < 0));
 }
 
 StatusCode check(Call call) {

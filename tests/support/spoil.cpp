@@ -83,6 +83,8 @@ void spoil(Call& call, Random& random) {
     call.src = random_tensor(random_dtype(random), {}, random.one_in(2), false, random);
   } else if (kind == 6 && has_arg(call) && call.self.dtype != DType::boolean) {
     move_into(call.arg, call.self.memory, random);
+  } else if (kind == 6 && call.logsumexp) {
+    move_into(*call.logsumexp, call.self.memory, random);
   } else if (kind == 6 && call.sources) {
     spoil_index(*call.sources, call.src.shape, random);
   } else if (takes_mask(call.op)) {

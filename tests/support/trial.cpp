@@ -30,6 +30,7 @@ std::string explain(const Call& call, const std::byte* wrong, const std::byte* r
   };
   search("self", call.self);
   if (has_arg(call)) search("arg", call.arg);
+  if (call.logsumexp) search("logsumexp", *call.logsumexp);
   return text;
 }
 
