@@ -32,6 +32,7 @@ constexpr std::array kinds{
     Kind{"amax-with-arg", plan_aggregate, Reduce::amax, with_arg},
     Kind{"bags", plan_aggregate, Reduce::sum, with_planning},
     Kind{"dot", plan_dot},
+    Kind{"softmax", plan_softmax},
 };
 
 /// The shape of one slice.

@@ -48,6 +48,7 @@ std::function<void()> offsets_call(const Problem& problem, const Options& option
     const TensorView& src = problem.src.view();
     const Reduce reduce = problem.workload.reduction.reduce;
     if (problem.workload.op == Op::plan_dot) return plan_dot(*plan, problem.weights.view(), out, src, options);
+    if (problem.workload.op == Op::plan_softmax) return plan_softmax(*plan, problem.weights.view(), 0, src, options);
     switch (problem.workload.aggregation) {
       case Aggregation::weighted:
       case Aggregation::weighted_by_head:
