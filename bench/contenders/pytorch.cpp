@@ -251,6 +251,13 @@ class Ways {
     }
   }
 
+  /// PyTorch 2.14 does so on a product of 16-bit slices that have axes, and one element.
+  [[nodiscard]] bool index_reduce_crashes() const {
+    const Dims shape = workload_.shape;
+    return workload_.reduction.reduce == Reduce::prod && size_of(workload_.dtype) == 2 && shape.size() > 1 &&
+           volume(shape) == shape[workload_.indexing.dim];
+  }
+
   void add_reductions() {
     const bool adds = workload_.reduction == Reduction{Reduce::sum, true};
     add_along_axis("scatter_reduce_", [](Args& a) { scatter_reduce(a); });
@@ -261,7 +268,7 @@ class Ways {
     if (adds && (pairs_ || workload_.shape.size() == 1 || workload_.op == Op::index_put_reduce)) {
       add("index_put_", [](Args& a) { a.self.index_put_(subscript(a), a.src, /*accumulate=*/true); });
     }
-    if (workload_.reduction.reduce != Reduce::sum) {
+    if (workload_.reduction.reduce != Reduce::sum && !index_reduce_crashes()) {
       add_along_axis("index_reduce_",
                      [](Args& a) { a.self.index_reduce_(a.dim, a.index, a.src, a.reduce, a.include_self); });
     }
