@@ -40,6 +40,8 @@ set_target_properties(tk PROPERTIES
 
 # GCC's -O3 would make the layers above the kernels a quarter larger. Only these few files need its vectoriser.
 target_compile_options(tk PRIVATE $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-O2>)
+# Packing the fields of a struct into vectors, to store them, costs a small call more than it saves.
+target_compile_options(tk PRIVATE -fno-tree-slp-vectorize)
 set_property(SOURCE passes/keep.cpp passes/sources.cpp passes/tuples.cpp passes/windows.cpp
   APPEND PROPERTY COMPILE_OPTIONS -ftree-vectorize)
 

@@ -96,7 +96,8 @@ std::string choice_of(const Decision& decision) {
 
 TEST_CASE("a small call is decided when it is prepared, and small is counted in keys") {
   const auto prepared = [](const Problem& problem) {
-    planner::Program program{problem, {}};
+    planner::Program program;
+    program.problem = problem;
     planner::prepare(program, Scratch::stack_bytes, nullptr);
     return choice_of(program.decision);
   };

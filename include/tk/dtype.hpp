@@ -61,6 +61,19 @@ struct IntegerDType<T, std::enable_if_t<std::is_integral_v<T> && sizeof(T) <= 8>
                                     : sizeof(T) == 4 ? (std::is_signed_v<T> ? DType::int32 : DType::uint32)
                                                      : (std::is_signed_v<T> ? DType::int64 : DType::uint64)> {};
 
+inline constexpr const char* dtype_names[] = {"bool",          "int8",
+                                              "int16",         "int32",
+                                              "int64",         "uint8",
+                                              "uint16",        "uint32",
+                                              "uint64",        "float16",
+                                              "bfloat16",      "float32",
+                                              "float64",       "complex64",
+                                              "complex128",    "float8_e3m4",
+                                              "float8_e4m3",   "float8_e4m3b11fnuz",
+                                              "float8_e4m3fn", "float8_e4m3fnuz",
+                                              "float8_e5m2",   "float8_e5m2fnuz",
+                                              "float8_e8m0fnu"};
+
 constexpr bool is_float8(DType dtype) noexcept { return dtype >= DType::float8_e3m4 && dtype <= DType::float8_e8m0fnu; }
 
 }  // namespace detail
@@ -79,19 +92,7 @@ constexpr std::size_t size_of(DType dtype) noexcept {
 
 /// "bool", "int8", ... "float8_e8m0fnu".
 constexpr const char* name_of(DType dtype) noexcept {
-  constexpr const char* names[] = {"bool",          "int8",
-                                   "int16",         "int32",
-                                   "int64",         "uint8",
-                                   "uint16",        "uint32",
-                                   "uint64",        "float16",
-                                   "bfloat16",      "float32",
-                                   "float64",       "complex64",
-                                   "complex128",    "float8_e3m4",
-                                   "float8_e4m3",   "float8_e4m3b11fnuz",
-                                   "float8_e4m3fn", "float8_e4m3fnuz",
-                                   "float8_e5m2",   "float8_e5m2fnuz",
-                                   "float8_e8m0fnu"};
-  return size_of(dtype) != 0 ? names[static_cast<int>(dtype)] : "unknown";
+  return size_of(dtype) != 0 ? detail::dtype_names[static_cast<int>(dtype)] : "unknown";
 }
 
 /// Maps an element type to its dtype, as `value`. A host may specialise it for its own types.

@@ -48,7 +48,7 @@ template <class R, class Step>
 }
 
 template <class R>
-void begin(const Block& block, bool from_self) {
+void begin(const Block& block) {
   using A = typename R::Accumulator;
   const Axis columns = block.columns;
   const int64_t rows = block.destinations.extent;
@@ -58,9 +58,8 @@ void begin(const Block& block, bool from_self) {
       const DenseRow row = plane[r];
       cover_dense_row<R>(columns, [=](auto lanes, int64_t c) TK_INLINE {
         const std::byte* const self = row.self + c * columns.stride[op::values];
-        store_narrowed<A, lanes()>(
-            row.accumulators + c * columns.stride[op::target],
-            from_self ? load_widened<typename R::Element, A, lanes()>(self) : Lanes<A, lanes()>(R::identity));
+        store_narrowed<A, lanes()>(row.accumulators + c * columns.stride[op::target],
+                                   load_widened<typename R::Element, A, lanes()>(self));
       });
     }
   }

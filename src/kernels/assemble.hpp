@@ -43,6 +43,13 @@ struct Walking<ComplexSum<T>> {
   using type = ComplexMean<T>;
 };
 
+/// All that `begin` needs to know of a reduction, so that several share its code.
+template <class E, class A>
+struct Widening {
+  using Element = E;
+  using Accumulator = A;
+};
+
 template <class R>
 constexpr Kernel make_kernel() {
   using U = typename Updating<R>::type;
@@ -60,7 +67,7 @@ constexpr Kernel make_kernel() {
               .strided_lines = strided_lines<Combine<U>>,
               .listed_rows = update_listed_rows<U>,
               .listed_columns = update_listed_columns<U>,
-              .begin = begin<U>,
+              .begin = begin<Widening<E, A>>,
               .finish = finish<R>,
               .group_loops = choose_reduction<typename Walking<R>::type>};
   // The loops above can do all that these do.
@@ -90,7 +97,7 @@ inline constexpr Kernel kernel_with_arg = {
     .associative = true,
     .has_arg = true,
     .widest_piece = widest_half_with_arg<R> == 0 ? 1 : 2 * widest_half_with_arg<R>,
-    .strided_lines = {{update_with_arg<R>, update_with_arg<R>}, {update_with_arg<R>, update_with_arg<R>}},
+    .strided_lines = {{{update_with_arg<R>, update_with_arg<R>}, {update_with_arg<R>, update_with_arg<R>}}, {}},
     .finish = finish_with_arg<R>,
     .group_loops = choose_winners<R>};
 

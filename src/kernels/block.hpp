@@ -57,6 +57,13 @@ struct Block : Nest {
   std::byte* data[op::operand_count] = {};
 };
 
+/// The planes, updates and columns of a nest, from the outermost loop to the innermost.
+struct Nesting {
+  const Axis& outer;
+  const Axis& lines;
+  const Axis& along;
+};
+
 /// One line of an index into an axis of `size`.
 struct Keys {
   const std::byte* data = nullptr;

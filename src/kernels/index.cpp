@@ -41,23 +41,24 @@ template <class Body>
 }
 
 /// It collects sign bits, as SSE2 cannot compare 64-bit lanes.
-template <class Index, bool order>
-Survey survey_as(const Keys keys, int64_t count) {
+template <class Index>
+Survey survey_as(const Keys keys, int64_t count, bool order) {
   using U = std::make_unsigned_t<Index>;  // so that differences wrap
   using Signed = std::make_signed_t<Index>;
   using V = Batch<U>;
   constexpr int64_t lanes = V::size;
   constexpr int64_t longest_exact_axis = std::numeric_limits<Signed>::max() / 2;
   const auto key = [&](int64_t i) { return key_at<Index>(keys, i); };
-  const auto valid = [&](int64_t i) { return key(i) >= -keys.wrap && key(i) < keys.size; };
-  Survey found{valid(count - 1), order && key(0) >= 0};
+  const auto allowed = [&](int64_t i) { return key(i) >= -keys.wrap && key(i) < keys.size; };
+  Survey found{allowed(count - 1), key(count - 1) >= 0, order && key(0) >= 0};
 
   if (keys.stride != sizeof(U) || count <= lanes || keys.size > longest_exact_axis) {
     for (int64_t i = 0; i + 1 < count; ++i) {
-      if (!valid(i)) found.in_range = false;
-      if constexpr (order) found.sorted &= key(i) <= key(i + 1);
+      found.in_range &= allowed(i);
+      found.valid &= key(i) >= 0;
+      found.sorted &= key(i) <= key(i + 1);
     }
-    return found;
+    return {found.in_range, found.in_range && found.valid, found.sorted};
   }
   const V lowest(static_cast<U>(-keys.wrap));
   const V highest(static_cast<U>(keys.size - 1));
@@ -66,26 +67,46 @@ Survey survey_as(const Keys keys, int64_t count) {
   const auto see = [&](int64_t i) {
     const auto batch = load<V>(keys.data + i * sizeof(U));
     outside |= (batch - lowest) | (highest - batch);
-    if constexpr (order) disorder |= load<V>(keys.data + (i + 1) * sizeof(U)) - batch;
+    disorder |= load<V>(keys.data + (i + 1) * sizeof(U)) - batch;
   };
   const int64_t last = count - 1 - lanes;
   for_each_interleaved((last + lanes - 1) / lanes, [&](int64_t batch) { see(batch * lanes); });
   see(last);
-  return {found.in_range && static_cast<Signed>(or_of_lanes<U>(outside)) >= 0,
-          found.sorted && static_cast<Signed>(or_of_lanes<U>(disorder)) >= 0};
+  const bool in_range = found.in_range && static_cast<Signed>(or_of_lanes<U>(outside)) >= 0;
+  const bool sorted = found.sorted && static_cast<Signed>(or_of_lanes<U>(disorder)) >= 0;
+  return {in_range, in_range && (sorted || keys.wrap == 0), sorted};
 }
 
+/// It takes one instruction for each vector: the unsigned maximum of the 32-bit lanes. Of an int64 key, the upper lane
+/// must be 0.
 template <class Index>
-[[gnu::noinline, gnu::flatten]] bool all_in_range_as(const std::byte* keys, int64_t count, int64_t size, int64_t wrap) {
-  return survey_as<Index, false>({keys, sizeof(Index), {}, size, wrap}, count).in_range;
+bool all_valid(const std::byte* keys, int64_t count, int64_t size) {
+  using V = Batch<std::uint32_t>;
+  const int64_t bytes = count * int64_t{sizeof(Index)};
+  if (bytes < vector_bytes) {
+    bool valid = true;
+    for (int64_t at = 0; at < bytes; at += sizeof(Index)) valid &= in_range(load_key<Index>(keys + at), size);
+    return valid;
+  }
+  const V limit = __builtin_bit_cast(V::register_type,
+                                     typename Batch<Index>::register_type(Batch<Index>(static_cast<Index>(size - 1))));
+  V highest = xsimd::max(limit, load<V>(keys + bytes - vector_bytes));
+  for_each_interleaved((bytes - 1) / vector_bytes,
+                       [&](int64_t i) TK_INLINE { highest = xsimd::max(highest, load<V>(keys + i * vector_bytes)); });
+  return nonzero_lanes(highest ^ limit) == 0;
 }
 
 Survey survey(const Keys& keys, int64_t count, bool order) {
   return with_exact_index(keys.type, [&]<class Index>(Index) {
-    if (!order && keys.stride == sizeof(Index))
-      return Survey{all_in_range_as<Index>(keys.data, count, keys.size, keys.wrap), false};
-    const Survey found = survey_as<Index, true>(keys, count);
-    return Survey{found.in_range, order && found.sorted};
+    if constexpr (sizeof(Index) >= sizeof(std::int32_t) && std::is_signed_v<Index>) {
+      // An index with negative keys most often shows one early, which spares it a whole pass for nothing.
+      constexpr int64_t first_keys = 256;
+      if (!order && keys.stride == sizeof(Index) && keys.size <= longest_quick_axis &&
+          (count <= 4 * first_keys || all_valid<Index>(keys.data, first_keys, keys.size)) &&
+          all_valid<Index>(keys.data, count, keys.size))
+        return Survey{.sorted = false};
+    }
+    return survey_as<Index>(keys, count, order);
   });
 }
 
@@ -171,12 +192,6 @@ bool partition(const Block& block, int64_t row_bytes, const Buckets& buckets) {
 }  // namespace
 
 constinit const IndexKernels index_kernels = {
-    {all_in_range_as<std::int8_t>, all_in_range_as<std::int16_t>, all_in_range_as<std::int32_t>,
-     all_in_range_as<int64_t>, all_in_range_as<std::uint8_t>, all_in_range_as<std::uint16_t>,
-     all_in_range_as<std::uint32_t>},
-    survey,
-    collapse,
-    partition,
-    merge<Sum<std::make_unsigned_t<Count>>>};
+    all_valid<std::int32_t>, all_valid<int64_t>, survey, collapse, partition, merge<Sum<std::make_unsigned_t<Count>>>};
 
 }  // namespace tk::kernels::TK_ISA

@@ -18,11 +18,10 @@
 
 namespace tk::kernels {
 
-/// Applies single elements: `lines.extent` lines, each of `along.extent` keys. Both axes are the nest's own. It counts
-/// the updates if there are counts, and returns false if it skipped a key that was out of range.
-using LineLoop = bool (*)(const Nest& nest, const Axis& lines, const Axis& along, Addresses data, Rule rule,
-                          const Hints& hints);
-/// The same for a whole nest whose rows have one int32 or int64 key each.
+/// Applies single elements, and counts them if there are counts. It returns false if it skipped a key that was out of
+/// range.
+using LineLoop = bool (*)(const Nest& nest, const Nesting& order, Addresses data, Rule rule, const Hints& hints);
+/// The same for rows that have one int32 or int64 key each.
 using RowLoop = bool (*)(const Nest& nest, Addresses data, const Hints& hints);
 /// Applies rows whose keys have been turned into offsets.
 using ListLoop = void (*)(const Rows& rows);
@@ -31,6 +30,12 @@ using ListLoop = void (*)(const Rows& rows);
 struct LineLoops {
   LineLoop int32[2];
   LineLoop int64[2];
+};
+
+/// A loop over lines in its two forms. The second takes every key to be in [0, size), and ignores the hints.
+struct Lines {
+  LineLoops checking;
+  LineLoops unchecked;
 };
 
 /// One reduction on one dtype. A move is the reduction that keeps the last, and a gather is a move the other way.
@@ -49,17 +54,17 @@ struct Kernel {
   bool has_arg = false;            ///< `arg` must start at -1, and its loops read keys of any type
   int widest_piece = 1;            ///< the most columns that a loop over groups keeps in registers at once
 
-  LineLoops dense_lines = {};    ///< down the updates, into contiguous destinations
-  LineLoops strided_lines = {};  ///< along any axis, with any strides
+  Lines dense_lines = {};    ///< down the updates, into contiguous destinations
+  Lines strided_lines = {};  ///< along any axis, with any strides
   /// These three take rows that are contiguous on both sides.
   RowLoop narrow_rows = nullptr;      ///< of up to `longest_narrow_row` bytes, several at a time
-  RowLoop plain_rows = nullptr;       ///< one after the other; a move's may also repeat one element
+  RowLoop plain_rows = nullptr;       ///< one after the other, without counts; a move's may also repeat one element
   ListLoop listed_rows = nullptr;     ///< likewise
   ListLoop listed_columns = nullptr;  ///< any strides
 
   /// These three go through planes, destinations and columns. The target is the accumulators, and `self` stands in the
-  /// place of the values. `begin` starts from `self` or from the identity.
-  void (*begin)(const Block& block, bool from_self) = nullptr;
+  /// place of the values. `begin` starts them from `self`.
+  void (*begin)(const Block& block) = nullptr;
   /// Writes the results to `self` where the count is not 0.
   void (*finish)(const Block& block, Rule rule) = nullptr;
   /// Writes the accumulators to `self` where they differ from their starting bits, which lie in the place of the
@@ -111,6 +116,7 @@ TK_DECLARE_TABLE(FloatLoops, softmax_loops)
 
 struct Survey {
   bool in_range = true;
+  bool valid = true;   ///< in range, and known to be none negative
   bool sorted = true;  ///< rising, and none negative; it means nothing unless they are in range
 };
 
@@ -124,13 +130,13 @@ struct Buckets {
   int chunk_shift;      ///< record >> chunk_shift is the chunk
 };
 
-inline constexpr int index_type_count = 7;
-
-/// Whether `count` contiguous keys, at least one, all lie in [-wrap, size).
-using RangeCheck = bool (*)(const std::byte* keys, int64_t count, int64_t size, int64_t wrap);
+/// Whether `count` contiguous keys, at least one, all lie in [0, size), where `size` is from 1 to `longest_quick_axis`.
+using QuickCheck = bool (*)(const std::byte* keys, int64_t count, int64_t size);
+inline constexpr int64_t longest_quick_axis = int64_t{1} << 31;
 
 struct IndexKernels {
-  RangeCheck all_in_range[index_type_count];  ///< in the order of IndexType
+  QuickCheck all_valid_int32;
+  QuickCheck all_valid_int64;
   /// Looks at `count` keys, at least one. It finds them sorted only if asked for their `order`.
   Survey (*survey)(const Keys& keys, int64_t count, bool order);
   /// If each of `count` rows of int32 or int64 repeats one key `width` times, writes those keys and returns true.

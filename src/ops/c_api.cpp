@@ -33,7 +33,7 @@ constexpr const DLTensor* for_read_only = &stand_ins[1];
                                          void (*body)(void*, Call&), void* context) {
   Prepared prepared;
   options.prepare = &prepared;
-  Call call(op, options, status);
+  Call call(op, Language::c, options, status);
   body(context, call);
   if (!prepared.empty())
     *into = reinterpret_cast<tk_prepared*>(std::exchange(detail::PreparedAccess::state(prepared), nullptr));
@@ -77,7 +77,7 @@ detail::Defect defect_of_stand_in(const DLTensor* tensor, detail::Defect defect)
 tk_status invoke(const char* op, const tk_options* given, void (*body)(void* context, Call& call), void* context) {
   Status status;
   Options options;
-  Call call(op, options, status);
+  Call call(op, Language::c, options, status);
   tk_prepared** prepare = nullptr;
   if (given == nullptr || (read_options(call, *given, options, prepare) && check_options(call, options)))
     prepare == nullptr ? body(context, call) : invoke_to_prepare(op, options, prepare, status, body, context);

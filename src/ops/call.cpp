@@ -1,6 +1,8 @@
 #include "ops/call.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cinttypes>
 
 #include <tk/dlpack.hpp>
@@ -22,7 +24,7 @@ bool up_to(Enum value, Enum last) {
   return check.fail(defect.code, "%s %s %" PRId64, tensor.name, defect.reason, defect.number);
 }
 
-/// For a tensor that `measure` gave up on, which passes only if it has no elements.
+/// For a tensor that `measure_usual` gave up on, which passes only if it has no elements.
 [[gnu::cold, gnu::noinline]] bool measure_unusual(const Checks& check, Tensor& tensor, const int64_t* shape,
                                                   const int64_t* strides) {
   const int rank = tensor.shape.size();
@@ -40,16 +42,16 @@ bool up_to(Enum value, Enum last) {
 }
 
 /// Fills in a tensor that has its dtype, from a shape of at most `max_rank` and strides in elements, or null for
-/// row-major. It is a third of a small call's time, so it goes through the axes once, from the innermost.
-[[gnu::always_inline]] inline bool measure(const Checks& check, Tensor& tensor, int64_t element_bytes, int rank,
-                                           const int64_t* shape, const int64_t* strides) {
+/// row-major. It is a third of a small call's time, so it goes through the axes once, from the innermost, and gives up
+/// on an extent below 1 and on any overflow.
+[[gnu::always_inline]] inline bool measure_usual(Tensor& tensor, int64_t element_bytes, int rank, const int64_t* shape,
+                                                 const int64_t* strides) {
   const bool is_complex = tensor.dtype == DType::complex64 || tensor.dtype == DType::complex128;
   set_size(tensor.shape, rank);
   tensor.element_bytes = element_bytes;
   tensor.misalignment = static_cast<std::uint8_t>((is_complex ? element_bytes / 2 : element_bytes) - 1);
   tensor.is_packed = tensor.is_nested = true;
   tensor.strides[0] = tensor.lowest = 0;
-  const auto give_up = [&] { return measure_unusual(check, tensor, shape, strides); };
 
   int64_t elements = 1;
   int64_t length = element_bytes;
@@ -62,10 +64,10 @@ bool up_to(Enum value, Enum last) {
     int64_t stride = length;
     if (extent < 1 || compiler::multiply_overflows(elements, extent, elements) ||
         (strides != nullptr && compiler::multiply_overflows(strides[axis], element_bytes, stride)))
-      return give_up();
+      return false;
     tensor.strides[axis] = stride;
     if (stride == length) {
-      if (compiler::multiply_overflows(length, extent, length)) return give_up();
+      if (compiler::multiply_overflows(length, extent, length)) return false;
     } else if (stride == 0) {
       tensor.is_nested = false;
     } else {
@@ -75,21 +77,51 @@ bool up_to(Enum value, Enum last) {
       if (compiler::multiply_overflows(stride, extent - 1, reach) ||
           (reach < 0 ? compiler::subtract_overflows(length, reach, length)
                      : compiler::add_overflows(length, reach, length)))
-        return give_up();
+        return false;
       tensor.lowest += std::min<int64_t>(reach, 0);
     }
   }
   tensor.elements = elements;
   tensor.length = length;
-  return (!compiler::multiply_overflows(elements, element_bytes, elements) && length <= PTRDIFF_MAX) || give_up();
+  return !compiler::multiply_overflows(elements, element_bytes, elements) && length <= PTRDIFF_MAX;
+}
+
+[[gnu::always_inline]] inline bool measure(const Checks& check, Tensor& tensor, int64_t element_bytes, int rank,
+                                           const int64_t* shape, const int64_t* strides) {
+  return measure_usual(tensor, element_bytes, rank, shape, strides) || measure_unusual(check, tensor, shape, strides);
+}
+
+/// `dlpack_dtype` for each type code and number of bytes, as one load.
+constexpr auto dlpack_dtypes = [] {
+  std::array<std::array<std::int8_t, 32>, 16> dtypes{};
+  for (unsigned code = 0; code < dtypes.size(); ++code) {
+    for (unsigned bytes = 0; bytes < dtypes[code].size(); ++bytes)
+      dtypes[code][bytes] = static_cast<std::int8_t>(detail::dlpack_dtype(code, 8 * bytes));
+  }
+  return dtypes;
+}();
+
+/// What `inspect` gives for most tensors, in a few instructions. It is false for any other.
+[[gnu::always_inline]] inline bool inspect_usual(const DLTensor* given, DType& dtype, void*& address) {
+  if (given == nullptr || std::bit_cast<std::array<std::int32_t, 2>>(given->device)[0] != kDLCPU ||
+      given->byte_offset != 0 || static_cast<unsigned>(given->ndim) > max_rank || given->shape == nullptr ||
+      given->dtype.lanes != 1 || given->dtype.code >= dlpack_dtypes.size() || given->dtype.bits % 8 != 0)
+    return false;
+  address = given->data;
+  return (dtype = DType{dlpack_dtypes[given->dtype.code][given->dtype.bits / 8]}) >= DType::boolean;
+}
+
+[[gnu::noinline]] bool read_unusual(const Checks& check, Tensor& tensor, const DLTensor* given, void*& address) {
+  if (given == nullptr) return fail_for_defect(check, tensor, {invalid_argument, "is null: its address is", 0});
+  const detail::Defect defect = detail::inspect(*given, tensor.dtype, address);
+  return defect.code == ok ? measure(check, tensor, given->dtype.bits / 8, given->ndim, given->shape, given->strides)
+                           : fail_for_defect(check, tensor, defect_of_stand_in(given, defect));
 }
 
 }  // namespace
 
 bool Call::read(Tensor& tensor, const DLTensor* given, void*& address) const {
-  if (given == nullptr) return fail_for_defect(*this, tensor, {invalid_argument, "is null: its address is", 0});
-  if (const detail::Defect defect = detail::inspect(*given, tensor.dtype, address); defect.code != ok)
-    return fail_for_defect(*this, tensor, defect_of_stand_in(given, defect));
+  if (!inspect_usual(given, tensor.dtype, address)) return read_unusual(*this, tensor, given, address);
   return measure(*this, tensor, given->dtype.bits / 8, given->ndim, given->shape, given->strides);
 }
 
@@ -117,11 +149,6 @@ bool Call::value(Tensor& tensor, Given given) {
          (tensor.elements == 1 ||
           fail(invalid_argument, "value must be one element, not of shape %s", Text(tensor.shape).c_str())) &&
          is_convertible(*this, tensor.dtype, signature_.tensors[0]->dtype);
-}
-
-void Call::run(const ProgramType& type, const void* program) const {
-  Run run(signature_, options_, status());
-  if (run.bind(addresses_)) type.run(program, run);
 }
 
 bool check_run_options(const Checks& check, const Options& options) {

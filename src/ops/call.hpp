@@ -21,28 +21,24 @@
 
 namespace tk::ops {
 
-/// A tensor as the host passed it.
-struct Given {
-  enum class Kind { view, dlpack, scalar };
+enum class Language { cpp, c };
 
-  // NOLINTBEGIN(google-explicit-constructor)
-  Given(const ConstTensorView& view) : object(&view), kind(Kind::view) {}
-  Given(const DLTensor* tensor) : object(tensor), kind(Kind::dlpack) {}
-  Given(const Scalar& scalar) : object(&scalar), kind(Kind::scalar) {}
-  // NOLINTEND(google-explicit-constructor)
+/// A tensor as the host passed it: in C a DLTensor, and in C++ a view or, for a `value`, a Scalar.
+struct Given {
+  Given(const ConstTensorView& view) : object(&view) {}
+  Given(const DLTensor* tensor) : object(tensor) {}
+  Given(const Scalar& scalar) : object(&scalar) {}
 
   /// For an optional tensor that is left out.
   static Given none() { return static_cast<const DLTensor*>(nullptr); }
   [[nodiscard]] bool is_none() const { return object == nullptr; }
 
   const void* object;
-  Kind kind;
 };
 
 /// Several of them.
 struct GivenList {
-  GivenList(List<ConstTensorView> list)
-      : views(list.data()), count(static_cast<int64_t>(list.size())) {}  // NOLINT(google-explicit-constructor)
+  GivenList(List<ConstTensorView> list) : views(list.data()), count(static_cast<int64_t>(list.size())) {}
   GivenList(const DLTensor* array, int64_t size) : tensors(array), count(size) {}
 
   [[nodiscard]] const void* data() const { return views != nullptr ? static_cast<const void*>(views) : tensors; }
@@ -57,13 +53,14 @@ struct GivenList {
 /// No address is looked at before that, so a prepared call has done all the rest.
 class Call : public Checks {
  public:
-  Call(const char* op, const Options& options, Status& status)
-      : Checks(op, status), options_(options), signature_(op) {}
+  Call(const char* op, Language language, const Options& options, Status& status)
+      : Checks(op, status), language_(language), options_(options), signature_(op) {}
 
   [[nodiscard]] const Options& options() const { return options_; }
 
   /// Each fills in `tensor`, which must live until the launch, and fails for all that can be wrong with one alone.
   [[nodiscard]] bool output(Tensor& tensor, const char* name, int slot, Given given) {
+    ++signature_.outputs;
     return read(tensor, name, slot, Role::output, given);
   }
   [[nodiscard]] bool input(Tensor& tensor, const char* name, int slot, Given given) {
@@ -79,7 +76,9 @@ class Call : public Checks {
     static constexpr ProgramType type{
         [](const void* erased, Run& run) { (*static_cast<const Program*>(erased))(run); },
         [](const void* erased, void* to) { new (to) Program(*static_cast<const Program*>(erased)); }, sizeof(Program)};
-    options_.prepare != nullptr ? keep(type, &program) : run(type, &program);
+    if (options_.prepare != nullptr) return keep(type, &program);
+    Run run(signature_, options_, status());
+    if (run.bind(addresses_)) program(run);
   }
 
  private:
@@ -89,18 +88,17 @@ class Call : public Checks {
     tensor.role = role;
     void*& address = addresses_[signature_.count];
     signature_.tensors[signature_.count++] = &tensor;
-    if (given.kind == Given::Kind::dlpack) return read(tensor, static_cast<const DLTensor*>(given.object), address);
-    if (given.kind == Given::Kind::view)
-      return read(tensor, *static_cast<const ConstTensorView*>(given.object), address);
+    if (language_ == Language::c) return read(tensor, static_cast<const DLTensor*>(given.object), address);
+    if (role != Role::value) return read(tensor, *static_cast<const ConstTensorView*>(given.object), address);
     return read(tensor, *static_cast<const Scalar*>(given.object), address);
   }
   [[nodiscard]] bool read(Tensor& tensor, const DLTensor* given, void*& address) const;
   [[nodiscard]] bool read(Tensor& tensor, const ConstTensorView& given, void*& address) const;
   [[nodiscard]] bool read(Tensor& tensor, const Scalar& given, void*& address) const;
 
-  void run(const ProgramType& type, const void* program) const;
   void keep(const ProgramType& type, const void* program) const;
 
+  Language language_;
   const Options& options_;
   Signature signature_;
   void* addresses_[most_tensors];
@@ -115,7 +113,7 @@ class Call : public Checks {
 template <class Body>
 Status invoke(const char* op, const Options& options, Body body) {
   Status status;
-  Call call(op, options, status);
+  Call call(op, Language::cpp, options, status);
   if (check_options(call, options)) body(call);
   return status;
 }

@@ -103,7 +103,7 @@ bool Checks::fail_for_vector(const Argument& index) const {
   return fail(shape_mismatch, "%s must have rank 0 or 1, not the shape %s", index.name, Text(index.shape).c_str());
 }
 
-bool Checks::has_shape(const Argument& argument, const Dims& shape) const {
+bool Checks::may_have_shape(const Argument& argument, const Dims& shape) const {
   bool equal = argument.rank() == std::max(shape.size(), 1);
   for (int axis = 0; equal && axis < argument.rank(); ++axis) {
     equal = may_equal(argument.extent(axis), shape.size() == 0 ? 1 : shape[axis]);

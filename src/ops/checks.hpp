@@ -57,7 +57,9 @@ class Checks {
   [[nodiscard]] bool index_count(const void* indices, int64_t count) const;
 
   [[nodiscard]] bool vector(const Argument& index) const { return index.rank() == 1 || fail_for_vector(index); }
-  [[nodiscard]] bool has_shape(const Argument& argument, const Dims& shape) const;
+  [[nodiscard]] bool has_shape(const Argument& argument, const Dims& shape) const {
+    return argument.shape == shape || may_have_shape(argument, shape);
+  }
   /// `index` has the rank of `other`, and is no larger on any axis but `except`.
   [[nodiscard]] bool fits_in(const Argument& index, const Argument& other, int except = -1) const {
     bool fits = index.shape.size() == other.shape.size();
@@ -71,7 +73,8 @@ class Checks {
 
  private:
   [[gnu::cold]] bool fail_for_vector(const Argument& index) const;
-  /// The whole rule, with rank 0 and unknown extents.
+  /// The whole rules, with rank 0 and unknown extents.
+  [[nodiscard]] bool may_have_shape(const Argument& argument, const Dims& shape) const;
   [[nodiscard]] bool may_fit_in(const Argument& index, const Argument& other, int except) const;
   [[nodiscard]] bool strides_keep_apart(const Tensor& tensor) const;
 

@@ -24,7 +24,8 @@ struct Form {
   }
 
   /// Checks the form against the dtypes, and fails with null.
-  [[nodiscard]] const kernels::Kernel* kernel(const Checks& check, const Argument& self, const Argument& source) const {
+  [[nodiscard, gnu::always_inline]] const kernels::Kernel* kernel(const Checks& check, const Argument& self,
+                                                                  const Argument& source) const {
     if (!has_value && !check.same_dtype(source, self)) return nullptr;
     if (find != nullptr) return find(check, self.dtype, reduce, with_arg);
     return &dispatch::mover(static_cast<int64_t>(size_of(self.dtype)));

@@ -15,8 +15,9 @@ namespace {
 enum class Picks { elements, slices };
 
 /// Gives the shape of `out`.
-bool check_gather(const Checks& check, Picks picks, const Argument& input, int64_t dim, const Argument& index,
-                  int& axis, Dims& shape) {
+template <class Index>
+bool check_gather(const Checks& check, Picks picks, const Argument& input, int64_t dim, const Index& index, int& axis,
+                  Dims& shape) {
   if (!(check.dim(input, dim, axis) && check.index_dtype(index))) return false;
   if (picks == Picks::elements) {
     shape = index.shape;
@@ -26,7 +27,8 @@ bool check_gather(const Checks& check, Picks picks, const Argument& input, int64
   return check.vector(index);
 }
 
-void pick(Call& call, Picks picks, Given out_given, Given input_given, int64_t dim, Given index_given) {
+[[gnu::flatten]] void pick(Call& call, Picks picks, Given out_given, Given input_given, int64_t dim,
+                           Given index_given) {
   Tensor out;
   Tensor input;
   Tensor index;
@@ -49,7 +51,7 @@ infer::Result infer_result(const char* op, Picks picks, const infer::Type& input
   int axis = 0;
   Dims shape;
   if (check.type({"input", input}) && check.type({"index", index}) &&
-      check_gather(check, picks, {"input", input}, dim, {"index", index}, axis, shape)) {
+      check_gather(check, picks, {"input", input}, dim, Argument("index", index), axis, shape)) {
     describe_result(result, check, input.dtype, shape);
   }
   return result;

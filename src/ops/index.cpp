@@ -21,7 +21,8 @@ bool check_slices(const Checks& check, const Form& form, const Argument& self, i
   return form.has_value ? check.type({"the updates", {self.dtype, updates}}) : check.has_shape(src, updates);
 }
 
-void scatter_slices(Call& call, const Form& form, Given self_given, int64_t dim, Given index_given, Given src_given) {
+[[gnu::flatten]] void scatter_slices(Call& call, const Form& form, Given self_given, int64_t dim, Given index_given,
+                                     Given src_given) {
   Tensor self;
   Tensor index;
   Tensor src;

@@ -27,17 +27,26 @@ void describe_axes(passes::Problem& problem, const Operands& operands, int axis,
   nest.updates.stride[op::values] = values[axis];
 
   const Dims& shape = (operands.index != nullptr ? operands.index : operands.target)->shape;
-  for (int other = 0; other < shape.size(); ++other) {
+  for (int other = shape.size() - 1; other >= 0; --other) {
     if (other == axis || shape[other] == 1) continue;
-    passes::Axis each = passes::make_axis(shape[other], {target[other], index[other], values[other]});
+    passes::Axis& each = problem.outer.append();
+    each.extent = shape[other];
+    each.stride[op::target] = target[other];
+    each.stride[op::index] = index[other];
+    each.stride[op::values] = values[other];
+    each.stride[op::counts] = 0;
     each.stride[op::arg] = arg[other];
-    problem.outer.push_back(each);
   }
   if (!problem.outer.empty()) passes::arrange(problem);
 }
 
-Indexed::Indexed(const Settings& settings, const Operands& operands, const runtime::Tuning* tuning, int64_t stack_left)
-    : settings_(settings),
+[[gnu::flatten]] Indexed::Indexed(const Settings& settings, const Operands& operands, const runtime::Tuning* tuning,
+                                  int64_t stack_left)
+    : settings_{settings.kernel,
+                {settings.rule.include_self, settings.rule.truncate},
+                settings.policy,
+                settings.axis,
+                settings.by_slices},
       has_updates_(!operands.index->empty() && !operands.target->empty()),
       has_arg_(operands.arg != nullptr) {
   if (!has_updates_) return;
@@ -45,8 +54,9 @@ Indexed::Indexed(const Settings& settings, const Operands& operands, const runti
   const Keys keys = keys_of(index, nullptr, operands.target->extent(settings.axis), settings.policy);
   passes::Problem& problem = program_.problem;
   problem.kernel = settings.kernel;
-  problem.rule = settings.rule;
+  problem.rule = settings_.rule;
   problem.must_check = must_check(index, keys.size, settings.policy);
+  problem.has_valid_keys = settings.policy == IndexPolicy::trusted;
   if (index.is_packed) problem.contiguous_keys = index.length >> dispatch::width_number(index.element_bytes);
   problem.nest.index_type = keys.type;
   problem.nest.wrap = keys.wrap;

@@ -37,7 +37,7 @@ inline Keys keys_of(const Tensor& index, const std::byte* data, int64_t size = 0
 /// The axes of `target`, with its strides and, unless that is null, those of `values`.
 inline passes::Axes axes_of(const Tensor& target, const Tensor* values = nullptr) {
   passes::Axes axes;
-  for (int axis = 0; axis < target.shape.size(); ++axis) {
+  for (int axis = target.shape.size() - 1; axis >= 0; --axis) {
     axes.push_back(passes::make_axis(
         target.shape[axis], {.target = target.strides[axis], .values = values != nullptr ? values->strides[axis] : 0}));
   }

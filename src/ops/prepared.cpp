@@ -57,6 +57,7 @@ void Call::keep(const ProgramType& type, const void* program) const {
   }
   auto* const state = new (block)
       PreparedState{allocator, static_cast<std::size_t>(bytes), type.run, block + program_at, Signature(op())};
+  state->signature.outputs = signature_.outputs;
   for (int& i = state->signature.count; i < signature_.count; ++i)
     state->signature.tensors[i] = new (block + tensors_at + i * sizeof(Tensor)) Tensor(*signature_.tensors[i]);
   type.copy(program, block + program_at);
@@ -100,14 +101,15 @@ tk_status tk_prepared_run(const tk_prepared* prepared, void* const* data, int32_
   const auto* const state = reinterpret_cast<const PreparedState*>(prepared);
   Status status;
   if (!check_count(state, data, count, status)) return keep_error(status);
-  Options options;
-  if (given != nullptr) {
+  if (given == nullptr) {
+    run_prepared(*state, data, {}, status);
+  } else {
     const Checks check(state->signature.op, status);
+    Options options;
     tk_prepared** ignored = nullptr;
-    if (!(read_options(check, *given, options, ignored) && check_run_options(check, options)))
-      return keep_error(status);
+    if (read_options(check, *given, options, ignored) && check_run_options(check, options))
+      run_prepared(*state, data, options, status);
   }
-  run_prepared(*state, data, options, status);
   return to_c(status);
 }
 

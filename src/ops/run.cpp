@@ -10,48 +10,12 @@ namespace {
 
 constexpr std::byte stand_in{};
 
-/// The addresses from a tensor's lowest byte to past its highest.
-struct Span {
-  Span(const Tensor& tensor, const void* data)
-      : begin(reinterpret_cast<std::uintptr_t>(data) + static_cast<std::uintptr_t>(tensor.lowest)),
-        end(begin + static_cast<std::uintptr_t>(tensor.length)) {}
-
-  /// For a tensor with elements: whether it takes in the null address, or either end has wrapped round.
-  [[nodiscard]] bool wraps() const { return begin - 1 >= end; }
-  [[nodiscard]] bool meets(Span other) const { return begin < other.end && other.begin < end; }
-
-  std::uintptr_t begin;
-  std::uintptr_t end;
-};
-
-bool is_misaligned(const Tensor& tensor, const void* data) {
-  return (reinterpret_cast<std::uintptr_t>(data) & tensor.misalignment) != 0;
-}
-
 }  // namespace
 
-bool Run::bind(void* const* addresses) {
-  std::fill_n(data, op::operand_count, nullptr);
-  const Tensor* const* const tensors = signature_.tensors;
-  const Span output(*tensors[0], addresses[0]);
-  bool doubts = output.wraps() || is_misaligned(*tensors[0], addresses[0]);
-  data[tensors[0]->slot] = static_cast<std::byte*>(addresses[0]);
-  for (int i = 1; i < signature_.count; ++i) {
-    const Tensor& tensor = *tensors[i];
-    const Span span(tensor, addresses[i]);
-    if (span.wraps() || span.meets(output) || is_misaligned(tensor, addresses[i]) || tensor.role == Role::output)
-        [[unlikely]] {
-      doubts = true;
-    }
-    data[tensor.slot] = static_cast<std::byte*>(addresses[i]);
-  }
-  if (doubts && !examine_addresses()) return false;
-
-  const Tensor& last = *tensors[signature_.count - 1];
-  if (last.role != Role::value) return true;
+bool Run::convert_value(const Tensor& value) {
   static constexpr Value zero{};
-  const std::byte* const given = std::exchange(data[last.slot], value_.bytes);
-  return convert(*this, given != &stand_in ? given : zero.bytes, last.dtype, tensors[0]->dtype, value_);
+  const std::byte* const given = std::exchange(data[value.slot], value_.bytes);
+  return convert(*this, given != &stand_in ? given : zero.bytes, value.dtype, signature_.tensors[0]->dtype, value_);
 }
 
 bool Run::examine_addresses() {
@@ -83,7 +47,7 @@ bool Run::meet(const Tensor& a, const Tensor& b) const {
 }
 
 bool Run::meets_output(const Tensor& input) const {
-  for (int i = 0; i < signature_.count && signature_.tensors[i]->role == Role::output; ++i) {
+  for (int i = 0; i < signature_.outputs; ++i) {
     if (meet(input, *signature_.tensors[i])) return true;
   }
   return false;

@@ -22,8 +22,27 @@ struct Signature {
 
   const char* op;
   int count = 0;
+  int outputs = 0;
   const Tensor* tensors[most_tensors];
 };
+
+/// The addresses from a tensor's lowest byte to past its highest.
+struct Span {
+  Span(const Tensor& tensor, const void* data)
+      : begin(reinterpret_cast<std::uintptr_t>(data) + static_cast<std::uintptr_t>(tensor.lowest)),
+        end(begin + static_cast<std::uintptr_t>(tensor.length)) {}
+
+  /// For a tensor with elements: whether it takes in the null address, or either end has wrapped round.
+  [[nodiscard]] bool wraps() const { return begin - 1 >= end; }
+  [[nodiscard]] bool meets(Span other) const { return begin < other.end && other.begin < end; }
+
+  std::uintptr_t begin;
+  std::uintptr_t end;
+};
+
+inline bool is_misaligned(const Tensor& tensor, const void* data) {
+  return (reinterpret_cast<std::uintptr_t>(data) & tensor.misalignment) != 0;
+}
 
 class Run : public Checks {
  public:
@@ -31,7 +50,24 @@ class Run : public Checks {
       : Checks(signature.op, status), context(options), signature_(signature) {}
 
   /// Takes an address for each tensor, checks them, and converts the value.
-  [[nodiscard]] bool bind(void* const* addresses);
+  [[nodiscard, gnu::always_inline]] bool bind(void* const* addresses) {
+    for (int operand = 0; operand < op::operand_count; ++operand) data[operand] = nullptr;
+    const Tensor* tensor = signature_.tensors[0];
+    const Span output(*tensor, addresses[0]);
+    bool doubts = output.wraps() || is_misaligned(*tensor, addresses[0]) || signature_.outputs != 1;
+    data[tensor->slot] = static_cast<std::byte*>(addresses[0]);
+    for (int64_t i = 1, count = signature_.count; i < count; ++i) {
+      tensor = signature_.tensors[i];
+      void* const address = addresses[i];
+      data[tensor->slot] = static_cast<std::byte*>(address);
+      if (const Span span(*tensor, address); span.wraps() || span.meets(output) || is_misaligned(*tensor, address))
+          [[unlikely]] {
+        compiler::keep_branches_apart();  // predicted branches take fewer instructions than flags would
+        doubts = true;
+      }
+    }
+    return (!doubts || examine_addresses()) && (tensor->role != Role::value || convert_value(*tensor));
+  }
 
   /// Whether the call is a scratch query. It then goes through its usual requests for scratch, but must touch neither
   /// that nor the tensors.
@@ -65,6 +101,7 @@ class Run : public Checks {
  private:
   /// The exact rules, for when the quick test in `bind` has doubts.
   [[gnu::cold]] bool examine_addresses();
+  [[nodiscard]] bool convert_value(const Tensor& value);
   [[nodiscard]] bool meet(const Tensor& a, const Tensor& b) const;
 
   const Signature& signature_;

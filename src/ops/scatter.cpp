@@ -11,14 +11,15 @@ using namespace ops;
 
 namespace {
 
-bool check_elements(const Checks& check, const Form& form, const Argument& self, int64_t dim, const Argument& index,
+template <class Index>
+bool check_elements(const Checks& check, const Form& form, const Argument& self, int64_t dim, const Index& index,
                     const Argument& src, int& axis) {
   return check.dim(self, dim, axis) && check.index_dtype(index) &&
          (index.empty() || (check.fits_in(index, self, axis) && (form.has_value || check.fits_in(index, src))));
 }
 
-void scatter_elements(Call& call, const Form& form, Given self_given, Given arg_given, int64_t dim, Given index_given,
-                      Given src_given) {
+[[gnu::flatten]] void scatter_elements(Call& call, const Form& form, Given self_given, Given arg_given, int64_t dim,
+                                       Given index_given, Given src_given) {
   Tensor self;
   Tensor arg;
   Tensor index;
@@ -38,7 +39,7 @@ void scatter_elements(Call& call, const Form& form, Given self_given, Given arg_
   }
 }
 
-constexpr auto infer_elements = infer_along_axis<check_elements>;
+constexpr auto infer_elements = infer_along_axis<check_elements<Argument>>;
 
 }  // namespace
 

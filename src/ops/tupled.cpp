@@ -17,7 +17,7 @@ struct Tupled::Coordinates {
   Coordinate of[max_rank];
   int count;
 
-  operator std::span<const Coordinate>() const { return {of, of + count}; }  // NOLINT(google-explicit-constructor)
+  operator std::span<const Coordinate>() const { return {of, of + count}; }
 };
 
 Tupled::Tupled(const Settings& settings, const Tensor& indexed, const Tensor& moved, const Tensor& index,
@@ -45,10 +45,12 @@ void Tupled::describe(const Tensor& indexed, const Tensor& moved, const Tensor& 
     nest.index_type = line.type;
     nest.wrap = line.wrap;
     problem.must_check = must_check(index, line.size, settings_.policy);
+    problem.has_valid_keys = settings_.policy == IndexPolicy::trusted;
     if (index.is_packed) problem.contiguous_keys = index.length / index.element_bytes;
   } else if (keys_from_ == KeysFrom::scratch) {
     if (problem.size() <= std::numeric_limits<std::int32_t>::max()) nest.index_type = kernels::IndexType::int32;
     axes = tuple_axes(moved, [&](int /*axis*/, int64_t later) { return later * bytes_of(nest.index_type); });
+    problem.has_valid_keys = settings_.policy != IndexPolicy::drop;
     needs_dense_values_ = !can_walk(axes);
     const int64_t key_bytes = round_up(product(axes.positions(), bytes_of(nest.index_type)), cache_line);
     if (key_bytes <= stack_left) stack_left -= key_bytes;

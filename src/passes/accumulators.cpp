@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "dispatch/dispatch.hpp"
+#include "passes/updates.hpp"
 
 namespace tk::passes {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 int64_t count_size(const kernels::Kernel& kernel) { return kernel.has_arg ? sizeof(int64_t) : sizeof(kernels::Count); }
 
 /// Makes `inner` cover `outer` too, if it can.
-bool absorb(Axis& inner, Axis& outer) {
+[[gnu::always_inline]] inline bool absorb(Axis& inner, Axis& outer) {
   if (inner.extent == 1) {
     inner = outer;
   } else if (outer.extent == 1 || continues(inner, outer)) {
@@ -122,7 +123,15 @@ void Accumulators::begin(const Block& tile, std::byte* memory, Range keys, bool 
   std::byte* const second = memory + accumulator_bytes_;
   // What the first update replaces needs no start.
   const bool replaced = counted() && (kernel.overwrites || kernel.has_arg);
-  if (in_scratch() && !replaced) kernel.begin(dense(tile, memory, keys, /*with_counts=*/false), from_self);
+  if (in_scratch() && !replaced && from_self) {
+    kernel.begin(dense(tile, memory, keys, /*with_counts=*/false));
+  } else if (in_scratch() && !replaced) {
+    const int64_t each = kernel.accumulator_bytes;
+    for_each_piece(tile, each, columns_, keys, [&](int64_t offset, int64_t bytes) {
+      dispatch::copy_kernels().copy_line[dispatch::width_number(each)](memory + offset, each, identity_of(kernel), 0,
+                                                                       bytes >> dispatch::width_number(each));
+    });
+  }
   if (counted()) {
     for_each_piece(tile, count_size(kernel), counted_columns_, keys, [&](int64_t offset, int64_t bytes) {
       std::memset(second + offset, kernel.has_arg ? -1 : 0, static_cast<std::size_t>(bytes));

@@ -5,23 +5,20 @@
 
 namespace tk::passes {
 
-Axis Axes::take(const Axis* axis) {
-  if (axis == end()) return unit_axis;
-  const Axis taken = *axis;
-  --size_;
-  for (auto place = axis - axes_; place < size_; ++place) axes_[place] = axes_[place + 1];
-  return taken;
-}
-
-void Axes::simplify() {
-  // An insertion sort, as there are seldom more than three. Each axis moves only toward the front.
+[[gnu::flatten]] void Axes::simplify() {
+  // An insertion sort, as there are seldom more than three. Axes that come innermost first mostly stay.
+  std::uint64_t spreads[max_rank];
   int kept = 0;
   for (int next = 0; next < size_; ++next) {
-    const Axis axis = axes_[next];
-    if (axis.extent == 1) continue;
+    if (axes_[next].extent == 1) continue;
+    const std::uint64_t own = spread(axes_[next]);
     int place = kept++;
-    for (; place > 0 && spread(axis) <= spread(axes_[place - 1]); --place) axes_[place] = axes_[place - 1];
-    axes_[place] = axis;
+    if (place != next) axes_[place] = axes_[next];
+    for (; place > 0 && own < spreads[place - 1]; --place) {
+      std::swap(axes_[place], axes_[place - 1]);
+      spreads[place] = spreads[place - 1];
+    }
+    spreads[place] = own;
   }
   size_ = kept;
   merge_neighbours();
@@ -33,7 +30,8 @@ void Axes::merge_neighbours() {
     if (continues(axes_[size_ - 1], axes_[next])) {
       axes_[size_ - 1].extent *= axes_[next].extent;
     } else {
-      axes_[size_++] = axes_[next];
+      if (size_ != next) axes_[size_] = axes_[next];
+      ++size_;
     }
   }
 }

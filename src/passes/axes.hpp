@@ -55,8 +55,25 @@ class Axes {
 
   void push_back(const Axis& axis) { axes_[size_++] = axis; }
 
+  /// The same, for an axis whose fields the caller then sets one by one. Copying one that has just been written that
+  /// way stalls, as a wide load cannot take its bytes from several stores.
+  Axis& append() { return axes_[size_++]; }
+
   /// Takes one out, and gives `unit_axis` if there is none at that place.
-  Axis take(const Axis* axis);
+  Axis take(const Axis* axis) {
+    if (axis == end()) return unit_axis;
+    const Axis taken = *axis;
+    remove(axis);
+    return taken;
+  }
+
+  void remove(const Axis* axis) {
+    --size_;
+    for (auto place = axis - axes_; place < size_; ++place) {
+      axes_[place] = axes_[place + 1];
+      compiler::keep_branches_apart();  // or this becomes a call of memmove, for an axis or two
+    }
+  }
 
   /// Makes one axis of neighbours that every tensor steps through evenly. The order of the visits stays.
   void merge_neighbours();

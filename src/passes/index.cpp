@@ -128,6 +128,7 @@ kernels::Survey survey_index(const Job& job, const Threads& threads, bool order)
   }
   const int64_t total = line.extent * lines.positions();
   const int64_t tasks = threads.tasks_for(product(total, key_bytes));
+  std::atomic<bool> valid = true;
   std::atomic<bool> sorted = order;
   const bool in_range = threads.all(tasks, [&](int64_t task) {
     kernels::Survey all;
@@ -138,12 +139,13 @@ kernels::Survey survey_index(const Job& job, const Threads& threads, bool order)
       // One more, so that the order is seen across the seam between tasks.
       const kernels::Survey found =
           survey(from(keys, part.begin), std::min(part.end + 1, line.extent) - part.begin, order);
-      all = {all.in_range && found.in_range, all.sorted && found.sorted};
+      all = {all.in_range && found.in_range, all.valid && found.valid, all.sorted && found.sorted};
     });
+    if (!all.valid) valid.store(false, std::memory_order_relaxed);
     if (!all.sorted) sorted.store(false, std::memory_order_relaxed);
     return all.in_range;
   });
-  return {in_range, sorted.load(std::memory_order_relaxed)};
+  return {in_range, valid.load(std::memory_order_relaxed), sorted.load(std::memory_order_relaxed)};
 }
 
 int64_t collapsed_bytes(const Problem& problem) {
@@ -203,6 +205,7 @@ Problem collapsed(const Problem& problem) {
   for (Axis& axis : result.outer) pack(axis);
   result.outer.push_back(nest.columns);
   if (nest.planes.extent != 1) result.outer.push_back(nest.planes);
+  nest.columns = nest.planes = unit_axis;
   arrange(result);
   return result;
 }

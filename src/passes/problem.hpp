@@ -34,6 +34,8 @@ struct Problem {
 
   /// A key that is out of range is an error. If not, it is skipped.
   bool must_check = false;
+  /// Every key is known to be in [0, size) without a look.
+  bool has_valid_keys = false;
   /// A destination that no key names may lie outside `self`, and must not be touched.
   bool has_gaps = false;
   /// The values are one element, which is repeated through 16 bytes.
@@ -65,6 +67,8 @@ struct Problem {
     const auto shared = [](const Axis& axis) { return axis.stride[op::index] == 0; };
     return has_rows() && shared(nest.planes) && std::all_of(outer.begin(), outer.end(), shared);
   }
+  /// Whether `self` can be its own accumulators.
+  [[nodiscard]] bool runs_in_place() const { return goes_by_index && !kernel->widens && !kernel->finishes; }
   /// Whether applying the updates to `self` is all that there is to do.
   [[nodiscard]] bool updates_suffice() const {
     return !kernel->widens && !kernel->finishes && (rule.include_self || kernel->overwrites || kernel->has_arg);

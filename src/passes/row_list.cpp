@@ -143,7 +143,7 @@ class RowList {
     }
     static constexpr int64_t same_row[rows_per_list] = {};
     const Kernel& mover = dispatch::mover(kernel_.element_bytes);
-    const kernels::RowSet identity{static_cast<std::byte*>(const_cast<void*>(kernel_.identity)), same_row, 0, false};
+    const kernels::RowSet identity{identity_of(kernel_), same_row, 0, false};
     (apply_ == kernel_.listed_rows ? mover.listed_rows : mover.listed_columns)(
         {{rows.to.data, counts_, rows.to.stride, rows.to.prefetch}, identity, firsts, rows.width, false});
   }

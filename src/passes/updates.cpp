@@ -56,8 +56,9 @@ void warm_target(const Block& block) {
 void reset_destinations(UpdateLoop loop, const Kernel& kernel, const Nest& nest, Addresses data,
                         const UpdateOptions& options) {
   assert(!kernel.widens);
-  Block fill = bind(with_one_value(nest), data);
-  fill.data[op::values] = static_cast<std::byte*>(const_cast<void*>(kernel.identity));
+  Block fill = bind(nest, data);
+  read_one_value(fill);
+  fill.data[op::values] = identity_of(kernel);
   UpdateOptions cached = options;
   cached.hints.prefetch_values = cached.hints.stream = false;
   apply_updates(loop, dispatch::mover(kernel.element_bytes), fill, cached);

@@ -23,6 +23,8 @@ struct UpdateOptions {
   bool resets = false;
   /// Every destination exists and is this task's, so those that no key names may be read too.
   bool owns_target = false;
+  /// Every key is known to be in [0, size), and a loop that has a form without checks is to take it.
+  bool skips_checks = false;
 };
 
 /// Which axis a loop over single elements has innermost. Planes and columns share no destination, so each of these
@@ -33,17 +35,18 @@ enum class Order { down_updates, across_columns, across_planes };
 inline Order best_order(const Nest& nest, bool by_columns) {
   const bool one_update = nest.updates.extent == 1;
   if (!by_columns) return one_update ? Order::across_planes : Order::down_updates;
+  // A row of a few keys is too short a loop. While the keys stay cached, it costs nothing to go down each column
+  // instead.
+  constexpr int64_t most_cached_updates = 8192;
+  if (nest.columns.extent <= kernels::keys_at_once && nest.updates.extent > 2 * nest.columns.extent &&
+      nest.updates.extent <= most_cached_updates)
+    return Order::down_updates;
   return one_update || std::abs(nest.columns.stride[op::index]) <= std::abs(nest.updates.stride[op::index])
              ? Order::across_columns
              : Order::down_updates;
 }
 
-/// The three axes of a nest, from the outermost loop to the innermost.
-struct Nesting {
-  const Axis& outer;
-  const Axis& lines;
-  const Axis& along;
-};
+using kernels::Nesting;
 
 /// One call of a kernel takes the inner two, so an axis without steps goes outermost.
 inline Nesting nesting_of(const Nest& nest, Order order, bool by_columns) {
@@ -66,19 +69,13 @@ inline bool has_vector_rows(const kernels::Kernel& kernel, const Nest& nest) {
          (read == kernel.element_bytes || (read == 0 && kernel.overwrites));
 }
 
-template <kernels::LineLoops kernels::Kernel::*loops, Order order>
+template <kernels::Lines kernels::Kernel::*lines, Order order>
 bool update_elements(const kernels::Kernel& kernel, const Nest& nest, Addresses data, const UpdateOptions& options) {
-  const kernels::LineLoop loop = line_loop(kernel.*loops, nest.index_type, data[op::counts] != nullptr);
-  const auto [outer, lines, along] = nesting_of(nest, order, nest.columns.extent > 1);
-  if (outer.extent == 1) return loop(nest, lines, along, data, options.rule, options.hints);
-  bool all_valid = true;
-  for (int64_t o = 0; o < outer.extent; ++o) {
-    std::byte* start[op::operand_count];
-    for (int operand = 0; operand < op::operand_count; ++operand)
-      start[operand] = data[operand] + o * outer.stride[operand];
-    all_valid &= loop(nest, lines, along, start, options.rule, options.hints);
-  }
-  return all_valid;
+  const bool counted = data[op::counts] != nullptr;
+  kernels::LineLoop loop =
+      options.skips_checks ? line_loop((kernel.*lines).unchecked, nest.index_type, counted) : nullptr;
+  if (loop == nullptr) loop = line_loop((kernel.*lines).checking, nest.index_type, counted);
+  return loop(nest, nesting_of(nest, order, nest.columns.extent > 1), data, options.rule, options.hints);
 }
 
 template <kernels::RowLoop kernels::Kernel::*loop>
@@ -97,14 +94,18 @@ bool apply_updates(UpdateLoop loop, const kernels::Kernel& kernel, const Block& 
 /// twice as fast as missing each in the order of the keys.
 void warm_target(const Block& block);
 
-/// The nest with one element for all its values.
-inline Nest with_one_value(Nest nest) {
+/// In the place of the values. They are only read.
+inline std::byte* identity_of(const kernels::Kernel& kernel) {
+  return static_cast<std::byte*>(const_cast<void*>(kernel.identity));
+}
+
+/// Has a nest read one element for all its values.
+inline void read_one_value(Nest& nest) {
   nest.planes.stride[op::values] = nest.updates.stride[op::values] = nest.columns.stride[op::values] = 0;
-  return nest;
 }
 
 /// Writes the identity to every destination that a key names. The kernel must not widen, and `loop` is one for a move
-/// of its elements in the nest `with_one_value`.
+/// of its elements that reads one value.
 void reset_destinations(UpdateLoop loop, const kernels::Kernel& kernel, const Nest& nest, Addresses data,
                         const UpdateOptions& options);
 

@@ -69,20 +69,24 @@ class Runner {
     const int64_t threads = threads_for(problem);
     IndexFacts facts = sample_index(job, machine_);
     int64_t most_scratch = scratch_limit(problem);
+    bool valid = problem.has_valid_keys;
     // It goes round again if the index proves not to be sorted, or the allocator refuses.
     for (;;) {
       const Request asked = request(problem, facts, threads);
-      const Decision decision = choose(asked, most_scratch, context_.tuning);
+      Decision decision = choose(asked, most_scratch, context_.tuning);
       const bool order = decision.check == Check::with_order;
       if (order || (decision.check == Check::before && !facts.checked)) {
         const kernels::Survey survey = survey_index(job, context_.threads, order);
         if (!survey.in_range && problem.must_check) return Outcome::index_out_of_range;
         facts.checked = true;
+        valid = survey.valid;
         if (order && !(survey.in_range && survey.sorted)) {
           facts.sorted = false;
           continue;
         }
       }
+      const bool prefetches = decision.hints.prefetch_target || decision.hints.prefetch_values;
+      if (!prefetches) decision.skips_checks = valid;
       std::byte* const scratch = context_.scratch.take(decision.scratch_bytes);
       if (scratch == nullptr) {
         if (decision.scratch_bytes > most_scratch) return Outcome::out_of_memory;

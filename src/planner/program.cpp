@@ -1,8 +1,7 @@
 #include "planner/program.hpp"
 
-#include <optional>
+#include <new>
 
-#include "dispatch/dispatch.hpp"
 #include "planner/explain.hpp"
 #include "planner/large.hpp"
 
@@ -33,56 +32,45 @@ bool is_small(const Problem& problem) {
   }
 }
 
-[[gnu::cold]] void trace(const char* name, const Program& program) {
-  const DefaultFloatMode mode;
-  explain(name, {program.problem, {}, this_machine(), built_in_costs, 1}, program.decision, 0);
-}
-
 }  // namespace
 
-void prepare(Program& program, int64_t stack_left, const Tuning* tuning) {
+[[gnu::flatten]] void prepare(Program& program, int64_t stack_left, const Tuning* tuning) {
   const Problem& problem = program.problem;
   if (tuning != nullptr || !is_small(problem)) return;
-  if (problem.must_check && problem.contiguous_keys != 0)
-    program.check_keys = dispatch::index_kernels().all_in_range[static_cast<int>(problem.nest.index_type)];
+  const kernels::Kernel& kernel = *problem.kernel;
+  const Nest& nest = problem.nest;
+  if (problem.must_check && problem.contiguous_keys != 0 && kernels::is_common(nest.index_type) &&
+      problem.size() <= kernels::longest_quick_axis) {
+    const kernels::IndexKernels& checks = dispatch::index_kernels();
+    program.quick_check =
+        nest.index_type == kernels::IndexType::int32 ? checks.all_valid_int32 : checks.all_valid_int64;
+  }
 
   Decision& decision = program.decision;
-  decision.tile = {problem.nest.planes.extent, problem.width()};
-  const Strategy& in_place = problem.kernel->gathers ? gathered : direct;
-  if (!in_place.supports(problem, {})) return decide_on_stack(problem, stack_left, decision);
-  const Demand demand{*problem.kernel, problem.nest};
-  decision.strategy = &in_place;
-  decision.loop = &choose_loop(demand);
-  if (!problem.updates_suffice()) decision.reset_loop = &choose_reset_loop(demand);
-  program.is_one_loop = problem.outer.empty() && !problem.kernel->has_arg;
+  decision.tile = {nest.planes.extent, problem.width()};
+  if (!problem.runs_in_place()) return decide_on_stack(problem, stack_left, decision);
+  decision.strategy = kernel.gathers ? &gathered : &direct;
+  decision.loop = &choose_loop({kernel, nest});
+  if (!problem.updates_suffice()) {
+    read_one_value(*new (&program.reset_nest) Nest(nest));
+    decision.reset_loop = &choose_loop({dispatch::mover(kernel.element_bytes), program.reset_nest});
+  }
+  program.is_one_loop = problem.outer.empty() && !kernel.has_arg && !tracing();
 }
 
-Outcome run(const char* name, const Program& program, Addresses data, const Axes* whole_arg, Context& context) {
-  const Problem& problem = program.problem;
-  const Decision& decision = program.decision;
-  if (decision.strategy == nullptr) return run_large(name, {problem, data, whole_arg}, context);
+Outcome run_by_strategy(const char* name, const Program& program, Addresses data, const Axes* whole_arg,
+                        Context& context) {
+  const Job job{program.problem, data, whole_arg};
+  if (program.decision.strategy == nullptr) return run_large(name, job, context);
   if (context.scratch.is_query()) return Outcome::done;
-  if (tracing()) trace(name, program);
-
-  if (problem.must_check &&
-      !(program.check_keys != nullptr
-            ? program.check_keys(data[op::index], problem.contiguous_keys, problem.size(), problem.nest.wrap)
-            : survey_index({problem, data}, context.threads, /*order=*/false).in_range)) {
-    return Outcome::index_out_of_range;
-  }
-
-  const kernels::Kernel& kernel = *problem.kernel;
-  std::optional<DefaultFloatMode> mode;  // reading it takes as long as a few updates
-  if (kernel.uses_floats) context.threads.set_host_mode(mode.emplace().previous());
-  if (program.is_one_loop) {
-    const UpdateOptions options{problem.rule};
-    if (decision.reset_loop != nullptr)
-      reset_destinations(decision.reset_loop->run, kernel, problem.nest, data, options);
-    decision.loop->run(kernel, problem.nest, data, options);
-  } else {
-    decision.strategy->run({problem, data, whole_arg}, decision, context.threads,
-                           context.scratch.take(decision.scratch_bytes));
-  }
+  const DefaultFloatMode mode;
+  context.threads.set_host_mode(mode.previous());
+  if (tracing()) explain(name, {program.problem, {}, this_machine(), built_in_costs, 1}, program.decision, 0);
+  const kernels::Survey keys = check_keys(program, data, context.threads);
+  if (!keys.in_range) return Outcome::index_out_of_range;
+  Decision decision = program.decision;
+  decision.skips_checks = keys.valid;
+  decision.strategy->run(job, decision, context.threads, context.scratch.take(decision.scratch_bytes));
   return Outcome::done;
 }
 

@@ -2,6 +2,7 @@
 // prepared call keeps the program, and a scratch query runs it without touching a tensor.
 #pragma once
 
+#include "dispatch/dispatch.hpp"
 #include "strategies/strategy.hpp"
 
 namespace tk::planner {
@@ -10,25 +11,67 @@ using namespace strategies;
 
 /// A call with up to so many keys and bytes is small: comparing strategies would take longer than any choice could
 /// save, and it is over before a second thread has started.
-inline constexpr int64_t small_keys = 4096;
-inline constexpr int64_t small_bytes = 64 << 10;
+inline constexpr int64_t small_keys = 16384;
+inline constexpr int64_t small_bytes = 128 << 10;
 
 /// A problem, and all that can be decided about it without its data.
 struct Program {
   Problem problem;
   /// For a small call. A large one has no strategy here, as each run decides from its own index and threads.
   Decision decision;
-  /// For a small call whose keys are contiguous and must be checked.
-  kernels::RangeCheck check_keys = nullptr;
-  /// The decision comes down to one call of its loop, and one of its reset loop if it has that.
+  /// For a small call whose keys must be checked, if they are contiguous and of a common type.
+  kernels::QuickCheck quick_check = nullptr;
+  /// The decision comes down to one call of its loop, after one of its reset loop if it has that.
   bool is_one_loop = false;
+  union {
+    Nest reset_nest;  ///< set along with a reset loop
+  };
+
+  Program() {}  // NOLINT(modernize-use-equals-default): few programs have a `reset_nest`, and starting one takes time
 };
 
 /// Completes a program whose problem is arranged, and has updates and destinations. Its runs will have `stack_left`
 /// bytes of scratch on the stack. With a `tuning`, no call is small.
 void prepare(Program& program, int64_t stack_left, const Tuning* tuning);
 
+/// Gives whether a small call's keys pass, and whether they are all in [0, size).
+inline kernels::Survey check_keys(const Program& program, Addresses data, const Threads& threads) {
+  const Problem& problem = program.problem;
+  if (program.quick_check != nullptr && program.quick_check(data[op::index], problem.contiguous_keys, problem.size()))
+    return {};
+  return problem.must_check ? survey_index({problem, data}, threads, /*order=*/false)
+                            : kernels::Survey{true, problem.has_valid_keys};
+}
+
+Outcome run_by_strategy(const char* name, const Program& program, Addresses data, const Axes* whole_arg,
+                        Context& context);
+
 /// `name` is the operator's, for the trace. The addresses and `whole_arg` are those of a Job.
-Outcome run(const char* name, const Program& program, Addresses data, const Axes* whole_arg, Context& context);
+[[gnu::always_inline]] inline Outcome run(const char* name, const Program& program, Addresses data,
+                                          const Axes* whole_arg, Context& context) {
+  if (!program.is_one_loop || context.scratch.is_query())
+    return run_by_strategy(name, program, data, whole_arg, context);
+  const kernels::Survey keys = check_keys(program, data, context.threads);
+  if (!keys.in_range) return Outcome::index_out_of_range;
+
+  const kernels::Kernel& kernel = *program.problem.kernel;
+  static constexpr UpdateOptions checking{.rule = {}};
+  static constexpr UpdateOptions unchecked{.rule = {}, .skips_checks = true};
+  const UpdateOptions& options = keys.valid ? unchecked : checking;
+  if (program.decision.reset_loop != nullptr) {
+    std::byte* identities[op::operand_count] = {};
+    identities[op::target] = data[op::target];
+    identities[op::index] = data[op::index];
+    identities[op::values] = identity_of(kernel);
+    program.decision.reset_loop->run(dispatch::mover(kernel.element_bytes), program.reset_nest, identities, options);
+  }
+  if (kernel.uses_floats) {
+    const DefaultFloatMode mode;  // reading it takes as long as a few updates
+    program.decision.loop->run(kernel, program.problem.nest, data, options);
+  } else {
+    program.decision.loop->run(kernel, program.problem.nest, data, options);
+  }
+  return Outcome::done;
+}
 
 }  // namespace tk::planner

@@ -21,7 +21,7 @@ template <Target target, Split split>
 bool supports(const Problem& problem, IndexFacts /*facts*/) {
   if (!problem.goes_by_index) return false;
   if (split == Split::by_key && problem.kernel->has_arg) return false;  // its kernel cannot filter keys
-  if (target == Target::self) return !problem.kernel->widens && !problem.kernel->finishes;
+  if (target == Target::self) return problem.runs_in_place();
   return !problem.has_gaps && problem.count() <= most_counted_updates;
 }
 
@@ -103,8 +103,11 @@ template <Target target>
 bool run_by_tile(const Job& job, const Decision& decision, const Threads& threads, std::byte* scratch) {
   const Problem& problem = job.problem;
   const Accumulators accumulators = accumulators_for<target>(problem, decision.tile);
-  const UpdateOptions options{
-      .rule = problem.rule, .hints = decision.hints, .resets = accumulators.resets(), .owns_target = !problem.has_gaps};
+  const UpdateOptions options{.rule = problem.rule,
+                              .hints = decision.hints,
+                              .resets = accumulators.resets(),
+                              .owns_target = !problem.has_gaps,
+                              .skips_checks = decision.skips_checks};
   const Tiling tiling(job, decision.tile);
   clear_arg(job, threads);
   threads.run(decision.tasks, [&](int64_t task) {
@@ -130,7 +133,10 @@ bool run_by_key(const Job& job, const Decision& decision, const Threads& threads
     const Range keys =
         is_sorted ? sorted_keys_of_task(job, decision.tasks, task, stretch) : keys_of_task(job, decision.tasks, task);
     if (keys.size() == 0 || stretch.size() == 0) return;
-    UpdateOptions options{.rule = problem.rule, .hints = decision.hints, .resets = accumulators.resets()};
+    UpdateOptions options{.rule = problem.rule,
+                          .hints = decision.hints,
+                          .resets = accumulators.resets(),
+                          .skips_checks = decision.skips_checks};
     if (!is_sorted) options.only_keys = keys;
     for (int64_t number = 0; number < tiling.count(); ++number) {
       Block tile = tiling[number];

@@ -26,7 +26,10 @@ Decision propose(const Request& request, int64_t tasks) {
 bool run(const Job& job, const Decision& decision, const Threads& threads, std::byte* /*scratch*/) {
   const Problem& problem = job.problem;
   const Tiling tiling(job, decision.tile);
-  const UpdateOptions options{.rule = problem.rule, .hints = decision.hints, .owns_target = !problem.has_gaps};
+  const UpdateOptions options{.rule = problem.rule,
+                              .hints = decision.hints,
+                              .owns_target = !problem.has_gaps,
+                              .skips_checks = decision.skips_checks};
   threads.run(decision.tasks, [&](int64_t task) {
     const Range mine = share(tiling.count() * problem.count(), decision.tasks, task);
     for_each_line(mine, problem.count(), [&](int64_t number, Range updates) {

@@ -28,7 +28,7 @@ bool takes_elements(const Demand& d) {
 
 bool takes_dense_lines(const Demand& d) {
   const Nest& nest = d.nest;
-  return takes_elements(d) && line_loop(d.kernel.dense_lines, nest.index_type, d.counted) != nullptr &&
+  return takes_elements(d) && line_loop(d.kernel.dense_lines.checking, nest.index_type, d.counted) != nullptr &&
          (nest.index_type == kernels::IndexType::int32 || nest.updates.stride[op::index] == sizeof(int64_t)) &&
          nest.destinations.stride[op::target] == d.kernel.accumulator_bytes &&
          (!d.counted || nest.destinations.stride[op::counts] == sizeof(kernels::Count));
@@ -51,7 +51,7 @@ bool takes_narrow_constant(const Demand& d) {
 }
 
 bool takes_plain_rows(const Demand& d) {
-  return has_vector_rows(d.kernel, d.nest) && reads_index(d) && d.kernel.plain_rows != nullptr;
+  return has_vector_rows(d.kernel, d.nest) && reads_index(d) && !d.counted && d.kernel.plain_rows != nullptr;
 }
 
 bool takes_listed_rows(const Demand& d) { return has_vector_rows(d.kernel, d.nest) && !d.kernel.has_arg; }
@@ -60,13 +60,17 @@ bool takes_listed_columns(const Demand& d) { return !d.kernel.has_arg; }
 // What they suit.
 
 bool is_wide(const Demand& d) { return d.nest.columns.extent > 1; }
+bool has_wide_rows(const Demand& d) { return is_wide(d) && has_rows(d); }
 
-/// Taking several rows at a time costs more to set up than a few rows do.
-bool has_many_rows(const Demand& d) { return is_wide(d) && d.nest.updates.extent > kernels::few_rows; }
+/// Taking several rows at a time costs more to set up than a few rows do, but less than a list, which counts would
+/// need.
+bool has_many_rows(const Demand& d) {
+  return has_wide_rows(d) && (d.nest.updates.extent > kernels::few_rows || d.counted);
+}
 
 /// Without a list there is no looking ahead.
 bool has_cached_rows(const Demand& d) {
-  return is_wide(d) && !d.hints.prefetch_target && !d.hints.prefetch_values && !d.hints.stream;
+  return has_wide_rows(d) && !d.hints.prefetch_target && !d.hints.prefetch_values && !d.hints.stream;
 }
 
 /// Rows share their offsets through a list, unless there are too few elements to repay making one.
@@ -74,7 +78,7 @@ template <Order order>
 bool goes_by_elements(const Demand& d) {
   const Nest& nest = d.nest;
   return best_order(nest, is_wide(d)) == order &&
-         (!is_wide(d) || !has_rows(d) || d.kernel.has_arg ||
+         (!has_wide_rows(d) || d.kernel.has_arg ||
           product(nest.planes.extent, nest.updates.extent, nest.columns.extent) <= rows_per_list);
 }
 
@@ -123,12 +127,12 @@ constexpr Loop strided(const char* name, bool (*suits)(const Demand&) = goes_by_
 /// In the order of preference. The last takes whatever is left, but for a kernel with an arg, which the three strided
 /// loops take between them.
 constexpr std::array loops = {
-    Loop{"dense_lines", takes_dense_lines, goes_by_elements<Order::down_updates>,
-         cost_of_elements<&Costs::dense_element>, update_elements<&Kernel::dense_lines, Order::down_updates>},
     Loop{"narrow_rows", takes_narrow_rows, has_many_rows, cost_of_rows, update_rows<&Kernel::narrow_rows>},
     Loop{"narrow_constant", takes_narrow_constant, has_many_rows, cost_of_rows, update_narrow_constant},
     Loop{"plain_rows", takes_plain_rows, has_cached_rows, cost_of_rows, update_rows<&Kernel::plain_rows>},
-    Loop{"listed_rows", takes_listed_rows, is_wide, cost_of_listed_rows, update_listed<&Kernel::listed_rows>},
+    Loop{"listed_rows", takes_listed_rows, has_wide_rows, cost_of_listed_rows, update_listed<&Kernel::listed_rows>},
+    Loop{"dense_lines", takes_dense_lines, goes_by_elements<Order::down_updates>,
+         cost_of_elements<&Costs::dense_element>, update_elements<&Kernel::dense_lines, Order::down_updates>},
     strided<Order::down_updates>("strided_lines", suits_strided_lines),
     strided<Order::across_columns>("across_columns"),
     strided<Order::across_planes>("across_planes"),
@@ -141,7 +145,7 @@ template <std::size_t number = 0>
 const Loop& first_that_suits(const Demand& demand) {
   constexpr Loop loop = loops[number];
   if constexpr (number + 1 < loops.size()) {
-    if (!(loop.supports(demand) && loop.suits(demand))) return first_that_suits<number + 1>(demand);
+    if (!(loop.suits(demand) && loop.supports(demand))) return first_that_suits<number + 1>(demand);
   }
   return loops[number];
 }
@@ -155,7 +159,8 @@ std::span<const Loop> all_loops() { return loops; }
 }
 
 const Loop& choose_reset_loop(const Demand& demand, const Loop* forced) {
-  const Nest nest = with_one_value(demand.nest);
+  Nest nest = demand.nest;
+  read_one_value(nest);
   return choose_loop({dispatch::mover(demand.kernel.element_bytes), nest, false, demand.filtered, false, demand.hints},
                      forced);
 }

@@ -28,6 +28,7 @@ struct Decision {
   TileShape tile = {};
   int64_t copies = 1;  ///< of the accumulators, each for a stretch of the updates
   Check check = Check::before;
+  bool skips_checks = false;  ///< the planner has found every key in [0, size), and the loop need not look again
   kernels::Hints hints = {};
   int64_t scratch_bytes = 0;
   Cost cost = {};

@@ -36,30 +36,35 @@ template <class R, bool wins_are_rare = false>
 }
 
 template <class R, bool wins_are_rare>
-bool challenge_lines(const Nest& nest, const Axis& lines, const Axis& along, Addresses data, bool include_self) {
-  const Axis step = along;
+bool challenge_lines(const Nest& nest, const Nesting& order, Addresses data, bool include_self) {
+  const Axis& lines = order.lines;
+  const Axis step = order.along;
   const Axis destinations = nest.destinations;
   const int64_t wrap = nest.wrap;
-  const int64_t position_step = &along == &nest.updates ? 1 : 0;
+  const int64_t position_step = &order.along == &nest.updates ? 1 : 0;
   assert(position_step == 1 || &lines == &nest.updates);
   bool all_valid = true;
-  for (int64_t line = 0; line < lines.extent; ++line) {
-    const auto start = [&](op::Operand operand) { return data[operand] + line * lines.stride[operand]; };
-    const Keys keys{start(op::index), step.stride[op::index], nest.index_type};
-    std::byte* target = start(op::target);
-    std::byte* arg = start(op::arg);
-    const std::byte* value = start(op::values);
-    int64_t position = nest.first_update + (position_step == 0 ? line : 0);
-    for (int64_t i = 0; i < step.extent; ++i, position += position_step, target += step.stride[op::target],
-                 arg += step.stride[op::arg], value += step.stride[op::values]) {
-      int64_t key = compiler::likely(is_common(keys.type)) ? common_key_at(keys, i) : key_at(keys, i);
-      if (!in_range(key, destinations.extent) && !in_range(key = wrapped(key, wrap), destinations.extent))
-          [[unlikely]] {
-        all_valid = false;
-        continue;
+  for (int64_t o = 0; o < order.outer.extent; ++o) {
+    for (int64_t line = 0; line < lines.extent; ++line) {
+      const auto start = [&](op::Operand operand) {
+        return data[operand] + (o * order.outer.stride[operand] + line * lines.stride[operand]);
+      };
+      const Keys keys{start(op::index), step.stride[op::index], nest.index_type};
+      std::byte* target = start(op::target);
+      std::byte* arg = start(op::arg);
+      const std::byte* value = start(op::values);
+      int64_t position = nest.first_update + (position_step == 0 ? line : 0);
+      for (int64_t i = 0; i < step.extent; ++i, position += position_step, target += step.stride[op::target],
+                   arg += step.stride[op::arg], value += step.stride[op::values]) {
+        int64_t key = compiler::likely(is_common(keys.type)) ? common_key_at(keys, i) : key_at(keys, i);
+        if (!in_range(key, destinations.extent) && !in_range(key = wrapped(key, wrap), destinations.extent))
+            [[unlikely]] {
+          all_valid = false;
+          continue;
+        }
+        challenge<R, wins_are_rare>(target + key * destinations.stride[op::target],
+                                    arg + key * destinations.stride[op::arg], value, position, include_self);
       }
-      challenge<R, wins_are_rare>(target + key * destinations.stride[op::target],
-                                  arg + key * destinations.stride[op::arg], value, position, include_self);
     }
   }
   return all_valid;
@@ -67,13 +72,12 @@ bool challenge_lines(const Nest& nest, const Axis& lines, const Axis& along, Add
 
 /// A LineLoop for every type of key.
 template <class R>
-bool update_with_arg(const Nest& nest, const Axis& lines, const Axis& along, Addresses data, Rule rule,
-                     const Hints& /*hints*/) {
+bool update_with_arg(const Nest& nest, const Nesting& order, Addresses data, Rule rule, const Hints& /*hints*/) {
   if constexpr (!is_fallback) {
     if (nest.updates.extent / long_group > nest.destinations.extent)
-      return challenge_lines<R, true>(nest, lines, along, data, rule.include_self);
+      return challenge_lines<R, true>(nest, order, data, rule.include_self);
   }
-  return challenge_lines<R, false>(nest, lines, along, data, rule.include_self);
+  return challenge_lines<R, false>(nest, order, data, rule.include_self);
 }
 
 /// The target holds the winners among some of the updates, with their positions in the place of the counts. Each

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 
 #include "kernels/block.hpp"
 #include "kernels/keys.hpp"
@@ -23,6 +24,10 @@ struct Combine {
   static constexpr bool has_dense_loop(bool counted) {
     return target_bytes <= 8 && (chains ? target_bytes != 2 : !counted);
   }
+  /// Of the loops that count, only those of a mean are common: they take their updates as a sum does.
+  static constexpr bool has_unchecked_loop(bool counted) {
+    return !is_fallback && has_dense_loop(counted) && (!counted || std::is_base_of_v<Sum<typename R::Element>, R>);
+  }
   [[gnu::always_inline]] static void apply(std::byte* target, std::byte* value) { combine_into<R>(target, value); }
   /// For `keys_at_once` values with one key. In a register, each need not wait for the store of the one before.
   [[gnu::always_inline]] static void apply_run(std::byte* target, const std::byte* value, int64_t step) {
@@ -41,6 +46,7 @@ struct Read {
   static constexpr bool counts = false;
   static constexpr bool chains = false;
   static constexpr bool has_dense_loop(bool /*counted*/) { return target_bytes <= 8; }
+  static constexpr bool has_unchecked_loop(bool counted) { return !is_fallback && has_dense_loop(counted); }
   [[gnu::always_inline]] static void apply(std::byte* target, std::byte* value) { store(value, load<T>(target)); }
 };
 
@@ -70,6 +76,14 @@ template <class Action, bool counted>
   }
 }
 
+/// Where a loop over lines starts.
+struct LineStart {
+  std::byte* target;
+  const std::byte* keys;
+  std::byte* values;
+  std::byte* counts;
+};
+
 /// Asks for the destinations of `keys_at_once` later keys.
 template <class Index>
 [[gnu::always_inline]] inline void prefetch_destinations(const std::byte* target, int64_t target_step,
@@ -93,7 +107,7 @@ template <class Index>
 /// key turns wrapping on for the rest of the call, so an index without one never pays for it. Wrapping and prefetching
 /// share one test, `left > extras_above`, which is all that they cost a call that needs neither.
 template <class Action, class Index, bool counted>
-bool update_dense_lines(const Nest& nest, const Axis& lines, const Axis& /*along*/, Addresses data, Rule /*rule*/,
+bool update_dense_lines(const Nest& nest, const Axis& lines, const Axis& /*along*/, LineStart start,
                         const Hints& hints) {
   constexpr int64_t each = Action::target_bytes;
   const int64_t key_bytes = sizeof(Index) == sizeof(int64_t) ? sizeof(Index) : nest.updates.stride[op::index];
@@ -107,10 +121,10 @@ bool update_dense_lines(const Nest& nest, const Axis& lines, const Axis& /*along
   const int64_t values_ahead = stream_distance(hints, stream_ahead, step);
   int64_t wrap = 0;
   int64_t extras_above = hints.prefetch_values || hints.next_chunk != 0 ? 0 : prefetch_above;
-  std::byte* target = data[op::target];
-  std::byte* counts = data[op::counts];
-  const std::byte* keys = data[op::index];
-  std::byte* value = data[op::values];
+  std::byte* target = start.target;
+  std::byte* counts = start.counts;
+  const std::byte* keys = start.keys;
+  std::byte* value = start.values;
   const int64_t key_gap = lines.stride[op::index] - length * key_bytes;
   const int64_t value_gap = lines.stride[op::values] - length * step;
   bool all_valid = true;
@@ -156,8 +170,7 @@ bool update_dense_lines(const Nest& nest, const Axis& lines, const Axis& /*along
 
 /// Lines along any axis, with any strides.
 template <class Action, class Index, bool counted>
-bool update_strided_lines(const Nest& nest, const Axis& lines, const Axis& along, Addresses data, Rule /*rule*/,
-                          const Hints& hints) {
+bool update_strided_lines(const Nest& nest, const Axis& lines, const Axis& along, LineStart start, const Hints& hints) {
   const int64_t length = along.extent;
   const int64_t size = nest.destinations.extent;
   const int64_t key_step = along.stride[op::index];
@@ -174,10 +187,10 @@ bool update_strided_lines(const Nest& nest, const Axis& lines, const Axis& along
   const bool prefetching = hints.prefetch_target && &lines == &nest.updates;
   const int64_t lines_ahead = prefetching ? (elements_ahead - 1) / length + 1 : 0;
   int64_t later = lines_ahead < lines.extent ? lines_ahead * lines.stride[op::index] : 0;
-  std::byte* target = data[op::target];
-  std::byte* counts = data[op::counts];
-  const std::byte* keys = data[op::index];
-  std::byte* value = data[op::values];
+  std::byte* target = start.target;
+  std::byte* counts = start.counts;
+  const std::byte* keys = start.keys;
+  std::byte* value = start.values;
   const auto step = [&]() TK_INLINE {
     advance(value, value_step);
     advance(target, target_step);
@@ -222,20 +235,92 @@ bool update_strided_lines(const Nest& nest, const Axis& lines, const Axis& along
   return all_valid;
 }
 
-template <class Action, class Index, bool counted>
-constexpr LineLoop dense_loop() {
-  if constexpr (Action::has_dense_loop(counted)) return update_dense_lines<Action, Index, counted>;
-  return nullptr;
+using PlaneLoop = bool (*)(const Nest& nest, const Axis& lines, const Axis& along, LineStart start, const Hints& hints);
+
+[[gnu::noinline]] inline bool for_each_outer_step(PlaneLoop loop, const Nest& nest, const Nesting& order,
+                                                  Addresses data, const Hints& hints) {
+  bool all_valid = true;
+  for (int64_t o = 0; o < order.outer.extent; ++o) {
+    const auto start = [&](op::Operand operand) { return data[operand] + o * order.outer.stride[operand]; };
+    all_valid &= loop(nest, order.lines, order.along,
+                      {start(op::target), start(op::index), start(op::values), start(op::counts)}, hints);
+  }
+  return all_valid;
 }
 
-template <class Action>
-inline constexpr LineLoops dense_lines = {
-    {dense_loop<Action, std::int32_t, false>(), dense_loop<Action, std::int32_t, Action::counts>()},
-    {dense_loop<Action, int64_t, false>(), dense_loop<Action, int64_t, Action::counts>()}};
+template <PlaneLoop loop>
+bool update_lines(const Nest& nest, const Nesting& order, Addresses data, Rule /*rule*/, const Hints& hints) {
+  return for_each_outer_step(loop, nest, order, data, hints);
+}
+
+/// Either kind of line, for keys that an earlier pass has found in [0, size). That pass takes a fraction of an
+/// instruction for each key, and repays itself here: an update takes half the instructions, and there is next to
+/// nothing to set up.
+template <class Action, class Index, bool counted, bool dense>
+bool update_unchecked_lines(const Nest& nest, const Nesting& order, Addresses data, Rule /*rule*/,
+                            const Hints& /*hints*/) {
+  const Axis& outer = order.outer;
+  const Axis& lines = order.lines;
+  const Axis& along = order.along;
+  const int64_t key_step = dense && sizeof(Index) == sizeof(int64_t) ? sizeof(Index) : along.stride[op::index];
+  const int64_t value_step = along.stride[op::values];
+  const int64_t target_step = along.stride[op::target];
+  const int64_t count_step = along.stride[op::counts];
+  const int64_t target_per_key = dense ? Action::target_bytes : nest.destinations.stride[op::target];
+  const int64_t count_per_key = dense ? sizeof(Count) : nest.destinations.stride[op::counts];
+  LineStart plane{data[op::target], data[op::index], data[op::values], data[op::counts]};
+  const auto move = [](LineStart& start, const Axis& axis) TK_INLINE {
+    start = {start.target + axis.stride[op::target], start.keys + axis.stride[op::index],
+             start.values + axis.stride[op::values], counted ? start.counts + axis.stride[op::counts] : nullptr};
+  };
+  for (int64_t planes_left = outer.extent;; move(plane, outer)) {
+    LineStart line = plane;
+    for (int64_t lines_left = lines.extent;; move(line, lines)) {
+      LineStart at = line;
+      const auto update = [&](int64_t key) TK_INLINE {
+        apply<Action, counted>(at.target + key * target_per_key, at.values, at.counts + key * count_per_key);
+        advance(at.values, value_step);
+        if constexpr (!dense) advance(at.target, target_step);
+        if constexpr (!dense && counted) advance(at.counts, count_step);
+      };
+      int64_t left = along.extent;
+      for (int64_t key[keys_at_once]; left >= keys_at_once; left -= keys_at_once) {
+        take_keys<Index>(key, at.keys, key_step);
+        if constexpr (dense) {
+          apply_keys<Action, counted>(key, at.target, at.counts, at.values, value_step);
+        } else {
+#pragma GCC unroll 4
+          for (const int64_t one : key) update(one);
+        }
+      }
+      for (; left > 0; --left, advance(at.keys, key_step)) update(load_key<Index>(at.keys));
+      if (--lines_left == 0) break;
+    }
+    if (--planes_left == 0) return true;
+  }
+}
+
+template <class Action, bool dense, bool checks, class Index, bool counted>
+constexpr LineLoop line_loop() {
+  if constexpr ((dense && !Action::has_dense_loop(counted)) || (!checks && !Action::has_unchecked_loop(counted)))
+    return nullptr;
+  else if constexpr (!checks)
+    return update_unchecked_lines<Action, Index, counted, dense>;
+  else if constexpr (dense)
+    return update_lines<update_dense_lines<Action, Index, counted>>;
+  else
+    return update_lines<update_strided_lines<Action, Index, counted>>;
+}
+
+template <class Action, bool dense, bool checks>
+inline constexpr LineLoops line_loops = {
+    {line_loop<Action, dense, checks, std::int32_t, false>(),
+     line_loop<Action, dense, checks, std::int32_t, Action::counts>()},
+    {line_loop<Action, dense, checks, int64_t, false>(), line_loop<Action, dense, checks, int64_t, Action::counts>()}};
 
 template <class Action>
-inline constexpr LineLoops strided_lines = {
-    {update_strided_lines<Action, std::int32_t, false>, update_strided_lines<Action, std::int32_t, Action::counts>},
-    {update_strided_lines<Action, int64_t, false>, update_strided_lines<Action, int64_t, Action::counts>}};
+inline constexpr Lines dense_lines = {line_loops<Action, true, true>, line_loops<Action, true, false>};
+template <class Action>
+inline constexpr Lines strided_lines = {line_loops<Action, false, true>, line_loops<Action, false, false>};
 
 }  // namespace tk::kernels::TK_ISA

@@ -39,31 +39,32 @@ template <class Body>
 }
 
 /// Calls body(target, values) for one row after the other, and looks no further ahead. Each row has one int32 or int64
-/// key. It counts the updates if there are counts, and returns false if a key was out of range.
+/// key. It counts nothing, and returns false if a key was out of range.
 template <class Body>
 [[gnu::always_inline]] inline bool for_each_keyed_row(const Nest& nest, Addresses data, Body body) {
+  const int64_t size = nest.destinations.extent;
+  const int64_t target_per_key = nest.destinations.stride[op::target];
+  const int64_t value_step = nest.updates.stride[op::values];
+  Keys keys = keys_of(nest, data);
+  std::byte* target = data[op::target];
+  std::byte* first_value = data[op::values];
   bool all_valid = true;
-  for (int64_t plane = 0; plane < nest.planes.extent; ++plane) {
-    const auto start = [&](op::Operand operand) { return data[operand] + plane * nest.planes.stride[operand]; };
-    std::byte* const target = start(op::target);
-    std::byte* value = start(op::values);
-    Keys keys{start(op::index), nest.updates.stride[op::index], nest.index_type};
-    for (int64_t left = nest.updates.extent; left > 0;
-         --left, keys.data += keys.stride, value += nest.updates.stride[op::values]) {
-      int64_t key = common_key_at(keys, 0);
-      if (!in_range(key, nest.destinations.extent) &&
-          !in_range(key = wrapped(key, nest.wrap), nest.destinations.extent)) [[unlikely]] {
+  for (int64_t planes_left = nest.planes.extent;;) {
+    const std::byte* const first_key = keys.data;
+    std::byte* value = first_value;
+    for (int64_t left = nest.updates.extent; left > 0; --left, keys.data += keys.stride, value += value_step) {
+      if (int64_t key = common_key_at(keys, 0); in_range(key, size) || in_range(key = wrapped(key, nest.wrap), size))
+          [[likely]] {
+        body(target + key * target_per_key, value);
+      } else {
         all_valid = false;
-        continue;
       }
-      if (data[op::counts] != nullptr) {
-        std::byte* const count = start(op::counts) + key * nest.destinations.stride[op::counts];
-        store(count, load<Count>(count) + 1);
-      }
-      body(target + key * nest.destinations.stride[op::target], value);
     }
+    if (--planes_left == 0) return all_valid;
+    keys.data = first_key + nest.planes.stride[op::index];
+    target += nest.planes.stride[op::target];
+    first_value += nest.planes.stride[op::values];
   }
-  return all_valid;
 }
 
 /// The same walk for rows so narrow that their keys cost as much as they do. It takes `keys_at_once` keys at a time,
