@@ -116,7 +116,7 @@ TEST_CASE("the planner's own choice on plain large calls") {
     return choice_of(planner::choose({problem, facts, typical_machine, built_in_costs, 8}, most_bytes, nullptr));
   };
   const kernels::Kernel& sum = reducer(f32, Reduce::sum);
-  CHECK(chosen(rows_problem(sum, 1'000'000, 1000)).starts_with("staged"));
+  CHECK(chosen(rows_problem(sum, 30'000'000, 1000)).starts_with("staged"));
   CHECK(chosen(rows_problem(reducer(i64, Reduce::amax), 10'000'000, 1000)).ends_with(" on 8"));
   CHECK(chosen(rows_problem(sum, 30'000'000, 16'000'000)).starts_with("partitioned"));
   CHECK(chosen(rows_problem(reducer(f32, Reduce::mean), 1'000'000, 100'000, 128)) == "sorted by groups on 8");

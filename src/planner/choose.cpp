@@ -47,7 +47,6 @@ Decision propose(const Request& request, const Strategy& strategy, int64_t tasks
   if (decision.cost.elapsed == no_proposal.cost.elapsed) return decision;
   decision.strategy = &strategy;
   decision.check = strategy.check(request, decision);
-  decision.cost = decision.cost + request.spread(request.costs.call, 1);
   if (decision.check == Check::with_order || (decision.check == Check::before && !request.facts.checked))
     decision.cost = decision.cost + request.check();
   return decision;

@@ -25,8 +25,8 @@ void explain(const char* name, const Request& request, const Decision& decision,
               decision.strategy->name, decision.loop != nullptr ? decision.loop->name : "groups", decision.tasks,
               request.threads, decision.tile.planes, decision.tile.columns, decision.copies, decision.scratch_bytes,
               when(decision.check == Check::by_strategy, ", checks as it goes"),
-              when(hints.prefetch_target || hints.prefetch_values, ", prefetches"),
-              when(hints.warm_target, ", warms the target"), when(hints.stream, ", streams"));
+              when(prefetches(hints), ", prefetches"), when(hints.warm_target, ", warms the target"),
+              when(hints.stream, ", streams"));
   if (decision.cost.elapsed == 0) {
     line.append("; too small to compare");
     return line.print();

@@ -85,8 +85,7 @@ class Runner {
           continue;
         }
       }
-      const bool prefetches = decision.hints.prefetch_target || decision.hints.prefetch_values;
-      if (!prefetches) decision.skips_checks = valid;
+      if (!prefetches(decision.hints)) decision.skips_checks = valid;
       std::byte* const scratch = context_.scratch.take(decision.scratch_bytes);
       if (scratch == nullptr) {
         if (decision.scratch_bytes > most_scratch) return Outcome::out_of_memory;

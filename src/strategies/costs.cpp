@@ -1,7 +1,6 @@
 #include "strategies/costs.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <cstdlib>
 
@@ -77,14 +76,13 @@ double Request::from_memory(double footprint) const {
 }
 
 double Request::stream(double footprint, int64_t tasks) const {
-  return costs.core_byte + costs.shared_byte * missed(footprint, real(machine.core_cache) * costs.usable_core_cache) +
+  return costs.core_byte + costs.shared_byte * missed(footprint, real(machine.core_cache)) +
          costs.memory_byte * from_memory(footprint * real(tasks));
 }
 
 double Request::miss(double footprint) const {
   return costs.core_miss * missed(footprint, real(machine.first_cache)) +
-         costs.shared_miss * missed(footprint, real(machine.core_cache) * costs.usable_core_cache) +
-         costs.memory_miss * from_memory(footprint) + costs.far_miss * missed(footprint, real(machine.shared_cache));
+         costs.shared_miss * missed(footprint, real(machine.core_cache)) + costs.memory_miss * from_memory(footprint);
 }
 
 double Request::scratch(int64_t bytes) const {
@@ -93,8 +91,7 @@ double Request::scratch(int64_t bytes) const {
 
 Cost Request::check() const {
   const auto tasks = static_cast<int64_t>(std::clamp(index_bytes / real(machine.task_bytes), 1.0, real(threads)));
-  const double keys = index_bytes / real(bytes_of(problem.nest.index_type));
-  return spread(keys * costs.checked_key + index_bytes * stream(working_set / real(tasks), tasks), tasks);
+  return spread(index_bytes * stream(working_set / real(tasks), tasks), tasks);
 }
 
 Updating Request::updates(const Access& access, const Nest& nest) const {
@@ -103,15 +100,15 @@ Updating Request::updates(const Access& access, const Nest& nest) const {
   const double columns = real(access.tile.columns);
   const double tiles = planes * real(divide_up(problem.width(), access.tile.columns));
   const double elements = planes * count * width;
-  const Work amount{has_rows ? tiles * count : elements, elements, access.filtered ? real(access.ranges) : 1};
   const bool resets = access.counted && !access.in_scratch && !problem.rule.include_self;
   const Demand demand{kernel,          nest,   access.counted,
                       access.filtered, resets, access.partitioned ? kernels::Hints{} : hints(access)};
   const Loop& loop = choose_loop(demand, forced_loop);
+  const bool valid = access.follows_check && (problem.must_check || problem.has_valid_keys);
+  const Work amount{has_rows ? tiles * count : elements, elements, access.filtered ? real(access.ranges) : 1,
+                    valid && !prefetches(demand.hints)};
 
-  double work = loop.cost(costs, demand, amount) + misses(access, amount.keys) + streams(access) +
-                tiles * amount.readers * (has_rows ? 1 : std::min(count, columns)) * costs.line;
-  if (facts.sorted && !kernel.overwrites) work += amount.keys * costs.chained_update * missed(count / reached, 4);
+  double work = loop.cost(costs, demand, amount) + misses(access, amount.keys) + streams(access);
   if (!access.in_scratch && !kernel.gathers)
     work += contention(access, amount.keys * (has_rows ? 1 : std::min(1.0, line_bytes / (columns * element_bytes))));
   return {&loop, demand.hints, work};
@@ -134,15 +131,10 @@ double Request::misses(const Access& access, double keys) const {
 
   double work = 0;
   if (!access.partitioned) {
-    work += keys * locality() * (kernel.overwrites ? costs.unread_miss : 1) * miss(footprint) *
-            (1 + (lines - 1) * costs.further_line);
+    work += keys * locality() * miss(footprint) * (1 + (lines - 1) * costs.further_line);
   }
-  const double per_byte = stream(working_set / real(access.tasks), access.tasks);
-  if (!access.in_scratch) work += touched_bytes * costs.first_touch * per_byte;
-  if (gains_by_warming(access)) return work + touched_bytes * costs.warmed_touch * per_byte;
-  if (access.in_scratch || access.partitioned) return work;
-  return work + touched_bytes / line_bytes / (has_rows ? std::sqrt(lines) : 1) * locality() * costs.cold_miss *
-                    from_memory(working_set);
+  if (access.in_scratch) return work;
+  return work + touched_bytes * costs.first_touch * stream(working_set / real(access.tasks), access.tasks);
 }
 
 double Request::streams(const Access& access) const {
@@ -201,63 +193,49 @@ double Request::begin(const Access& access, double bytes) const {
 }
 
 double Request::finish(const Access& access, double bytes) const {
-  const kernels::Kernel& kernel = *problem.kernel;
-  const bool strided = problem.width() == 1 && problem.nest.destinations.stride[op::target] != problem.element_bytes();
-  const bool scalar = kernel.has_arg || kernel.accumulator_bytes > int{sizeof(double)} || (strided && access.counted);
-  const double share = access.counted && (scalar || has_vector_rows(problem)) ? reached / size : 1;
-  if (!access.in_scratch && !kernel.finishes)
-    return planes * reached * (costs.row + width * element_bytes * costs.row_byte);  // resets
-  return dense(access, bytes) +
-         share * (pass_over_self(access) + (scalar ? planes * size * width * costs.dense_division : 0));
+  if (!access.in_scratch && !problem.kernel->finishes)
+    return planes * reached * (costs.row + width * element_bytes * costs.row_byte);  // the resets
+  const double share = access.counted && has_vector_rows(problem) ? reached / size : 1;
+  return dense(access, bytes) + share * pass_over_self(access);
 }
 
-double Request::sort() const {
-  const double entries = 4 * sizeof(std::int32_t) * count;
-  return costs.sort + count * (costs.sorted_key + costs.sorted_far_key * missed(entries, real(machine.core_cache)));
-}
+double Request::sort() const { return costs.sort + count * costs.sorted_key; }
 
-double Request::segments(TileShape tile, int64_t tasks, Grouping grouping) const {
+double Request::groups(TileShape tile, int64_t tasks, Grouping grouping) const {
   const kernels::Kernel& kernel = *problem.kernel;
   const bool permuted = grouping.permuted && !problem.has_constant;
   const double columns = real(tile.columns);
   const double lines = planes * real(divide_up(problem.width(), tile.columns));
   const double reads = kernel.overwrites ? reached : count;
 
-  // A constant is written for every key, with no search for runs. A trial does search, at about the same cost.
-  const double searched = problem.has_constant ? 0 : grouping.keys;
+  // A constant is written for every key, with no search for runs.
   const double writes = problem.has_constant ? grouping.keys : reached;
-  const double search = searched * costs.run_key + std::min(searched, reached * run_leap) * costs.mixed_key;
-  double work = lines / real(tile.planes) * (costs.tile + search) + lines * costs.segment_line;
+  const double search = problem.has_constant ? 0 : std::min(grouping.keys, reached * run_leap) * costs.mixed_key;
+  double work = lines / real(tile.planes) * (costs.tile + search);
   if (kernel.overwrites) {
-    work += lines * writes *
-            (costs.moved_segment +
-             columns * (has_vector_rows(problem) ? element_bytes * costs.row_byte : costs.strided_column));
+    work +=
+        lines * writes * columns * (has_vector_rows(problem) ? element_bytes * costs.row_byte : costs.strided_column);
   } else if (width == 1 && !permuted && kernel.associative && !kernel.has_arg) {
-    work += lines * (reached * costs.segment + count * element_bytes * costs.segment_byte);
+    work += lines * (reached * costs.group + count * element_bytes * costs.group_byte);
   } else {
     // A row is reduced in pieces that fit the registers, or else column by column.
-    const double row_bytes = columns * kernel.accumulator_bytes;
+    const double row_bytes = columns * (kernel.accumulator_bytes + (kernel.has_arg ? arg_bytes : 0));
     const int64_t widest = has_vector_rows(problem) ? kernel.widest_piece : 1;
-    const double tails = std::popcount(static_cast<std::uint64_t>(tile.columns % widest));
-    const double pieces = real(tile.columns / widest) + tails;
-    work += lines * (tails * costs.segment_line + reached * (costs.segment + (pieces - 1) * costs.segment_piece));
+    const double pieces = real(divide_up(tile.columns, widest));
+    work += lines * reached * (costs.group + (pieces - 1) * costs.group_piece);
     work += lines * count *
-            (pieces * costs.segment_update + row_bytes * costs.segment_byte +
-             (kernel.has_arg ? columns * costs.arg_element : 0) +
-             (kernel.widens && !has_vector_rows(problem) ? columns * costs.widened_column : 0));
-    if (pieces > 1 && !permuted)
-      work += value_bytes * costs.pieced_stream * costs.memory_byte * from_memory(working_set);
+            (pieces * costs.group_update + row_bytes * costs.group_byte +
+             (kernel.has_arg && widest == 1 ? columns * costs.arg_element : 0));
   }
 
-  const double per_byte = stream(working_set / real(tasks), tasks);
-  work += (touched_bytes * writes / reached * costs.first_touch + value_bytes * reads / count) * per_byte;
+  work += (touched_bytes * writes / reached * costs.first_touch + value_bytes * reads / count) *
+          stream(working_set / real(tasks), tasks);
   if (!permuted) return work;
-  work += lines * reads * miss(value_bytes / planes) *
-          (costs.first_read + (lines_of(problem, op::values, columns) - 1) * costs.further_read);
   // Even a plane that fits the cache has to come from memory once, and out of order it is no stream.
   const double cold_rows = std::min(lines * reads * std::sqrt(lines_of(problem, op::values, columns)),
                                     value_bytes / line_bytes * reads / count);
-  return work + cold_rows * locality() * costs.cold_read * missed(working_set, real(machine.shared_cache));
+  return work + lines * reads * miss(value_bytes / planes) +
+         cold_rows * locality() * costs.cold_read * missed(working_set, real(machine.shared_cache));
 }
 
 bool Request::gains_by_warming(const Access& access) const {
@@ -306,7 +284,7 @@ kernels::Hints Request::hints(const Access& access) const {
                     written + std::min(touched_bytes, value_bytes) > real(machine.shared_cache)};
 }
 
-kernels::Hints Request::segment_hints(bool permuted) const {
+kernels::Hints Request::group_hints(bool permuted) const {
   kernels::Hints hints = this->hints({.partitioned = true});
   // Destinations that come in order and close together are the hardware's to prefetch.
   hints.prefetch_target = touched_bytes > real(machine.core_cache) && (reached < size / 2 || has_vector_rows(problem));

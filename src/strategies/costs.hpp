@@ -7,17 +7,17 @@
 
 namespace tk::strategies {
 
-/// Roughly in nanoseconds of a Zen 5 core, though only their ratios matter. They come from the fit that
-/// `tk_regret --fit` makes, to the times of every strategy with the AVX2 kernels on random calls, some of them enlarged
-/// to outgrow the caches. A Zen 3, on one core and on two, has most of the weight, and two cores of a Zen 5 and of an
-/// Emerald Rapids the rest. `fork` is raised, since a host's threads may not be spinning. `bucket` is from timing 16
-/// tasks one after the other, beside a single one.
+/// Roughly in nanoseconds of a Zen 5 core, though only their ratios matter.
+///
+/// They are the outcome of successive runs of `tk_regret --fit` on its default seed, with the AVX2 kernels: on a Zen 3
+/// with one core and with two, which has most of the weight, and on two cores of a Zen 5 and of an Emerald Rapids. Each
+/// run starts from the constants that it finds here and is pulled toward them, so it prints nearby values and not
+/// these. Three are set by hand: `fork` is raised, since a host's threads may not be spinning; `bucket` is from timing
+/// 16 tasks one after the other, beside a single one; and `unchecked` is from counting instructions.
 struct Costs {
-  double call = 140;         ///< setting up any strategy
   double fork = 900;         ///< starting tasks on spinning threads, and waiting for them
   double task = 82;          ///< more for each task of a fork
   double tile = 47;          ///< cutting out a tile and entering its kernels
-  double line = 1.1;         ///< starting a line of keys
   double imbalance = 0.062;  ///< the share of its time that a fork loses to its slowest task and to shared bandwidth
 
   double core_byte = 0.0025;   ///< a byte that is streamed from the core's cache
@@ -25,58 +25,41 @@ struct Costs {
   double memory_byte = 0.023;  ///< more again if it comes from memory
   double fresh_byte = 0.14;    ///< a byte of scratch so large that it comes new from the system
 
-  double core_miss = 0.081;          ///< a cache line, addressed at random, that is not in the first-level cache
-  double shared_miss = 0.39;         ///< more if it is not in the core's either
-  double memory_miss = 2.4;          ///< more again if it is in none
-  double far_miss = 1.1;             ///< and more again if the address translation misses too
-  double cold_miss = 0.43;           ///< a row of the target that is first met out of order, and in no cache
-  double further_line = 0.85;        ///< the share of that which each further line of a row costs
-  double unread_miss = 0.75;         ///< what it is multiplied by for a move or a gather
-  double first_read = 0.63;          ///< and for the first line of a row of the values, which segments read at random
-  double further_read = 0.13;        ///< and for each further one
-  double cold_read = 5.4;            ///< a row of those values that is in no cache yet
-  double local_miss = 0.069;         ///< the share of a miss which is left where keys are local
-  double first_touch = 0.48;         ///< the target's bytes cost this many streamed ones, as they are written back too
-  double warmed_touch = 0.41;        ///< and this many more if they are read first, while nothing else is done
-  double pieced_stream = 0.38;       ///< the share that a stream from memory costs more if its rows are read in pieces
-  double contended_line = 10;        ///< a cached line that two tasks write in turn
+  double core_miss = 0.081;    ///< a cache line, addressed at random, that is not in the first-level cache
+  double shared_miss = 0.39;   ///< more if it is not in the core's either
+  double memory_miss = 2.4;    ///< more again if it is in none
+  double further_line = 0.85;  ///< the share of a miss that each further line of a row costs
+  double cold_read = 5.4;      ///< a row of the values that a group reads out of order, and that is in no cache yet
+  double local_miss = 0.069;   ///< the share of a miss which is left where keys are local
+  double first_touch = 0.48;   ///< the target's bytes cost this many streamed ones, as they are written back too
+  double contended_line = 10;  ///< a cached line that two tasks write in turn
   double far_contended_line = 3.1;   ///< the same where it has mostly left the caches in between
   double overfetch = 1300;           ///< in bytes, what the hardware reads past a piece of a row
-  double usable_core_cache = 0.58;   ///< the share of that cache which data addressed at random keeps
-  double usable_shared_cache = 0.3;  ///< likewise
+  double usable_shared_cache = 0.3;  ///< the share of that cache which data addressed at random keeps
 
-  double checked_key = 0.043;     ///< beside reading it
   double dense_element = 0.25;    ///< an update by contiguous keys into a contiguous line
   double strided_element = 0.38;  ///< any other single element
+  double unchecked = 0.7;         ///< the share of either that is left where the keys have been checked before
   double counted_element = 0.19;  ///< more for counting it
-  double widened_element = 0.15;  ///< more for a 16-bit float or an integer mean
   double arg_element = 0.8;
-  double chained_update = 0.62;  ///< more for waiting on the update before, in a long run
-  double listed_row = 0.99;      ///< turning a key into offsets
-  double filtered_key = 1.2;     ///< the same in each task, where it may be another's
-  double counted_row = 1.6;
-  double row = 0.55;  ///< a contiguous row, beside its bytes
+  double listed_row = 0.99;   ///< turning a key into offsets
+  double filtered_key = 1.2;  ///< the same in each task, where it may be another's
+  double row = 0.55;          ///< a contiguous row, beside its bytes
   double row_byte = 0.0064;
   double strided_column = 0.23;
 
-  double dense_byte = 0.017;     ///< starting, merging or finishing accumulators
-  double dense_row = 2.8;        ///< more for each row of them
-  double dense_stride = 0.26;    ///< more for each element of a `self` that is not contiguous
-  double crossed_byte = 0.018;   ///< a byte of them that one task wrote and another reads
-  double dense_division = 0.86;  ///< more for each that is finished without vectors
+  double dense_byte = 0.017;    ///< starting, merging or finishing accumulators
+  double dense_row = 2.8;       ///< more for each row of them
+  double dense_stride = 0.26;   ///< more for each element of a `self` that is not contiguous
+  double crossed_byte = 0.018;  ///< a byte of them that one task wrote and another reads
 
-  double sorted_key = 3.2;       ///< the radix sort
-  double sorted_far_key = 0.86;  ///< more where the keys outgrow the core's cache
-  double sort = 66;              ///< one sort, however short
-  double run_key = 0.13;         ///< looking for where runs end
-  double mixed_key = 1.1;        ///< more where one ends nearby
-  double segment_line = 7.7;     ///< entering the kernel for one plane and one size of piece
-  double segment = 2;            ///< mostly the branch at its end
-  double segment_piece = 2.4;    ///< more for each further piece of its row
-  double segment_update = 0.32;
-  double segment_byte = 0.0058;
-  double widened_column = 0.48;  ///< more for a 16-bit float or an integer mean that is read without vectors
-  double moved_segment = 0.093;
+  double sorted_key = 3.2;   ///< the radix sort
+  double sort = 66;          ///< one sort, however short
+  double mixed_key = 1.1;    ///< a sorted key near the end of a run, which is searched for one by one
+  double group = 2;          ///< a group, mostly the branch at its end
+  double group_piece = 2.4;  ///< more for each further piece of its row
+  double group_update = 0.32;
+  double group_byte = 0.0058;
   double winner_key = 0.43;          ///< noting an update as its destination's last
   double winner_destination = 0.61;  ///< clearing and reading that note
   double partitioned_key = 0.68;
@@ -101,7 +84,8 @@ struct Access {
   bool filtered = false;    ///< and reads all keys to find its own
   bool in_scratch = false;  ///< the target is accumulators that have just been started
   bool counted = false;
-  bool partitioned = false;  ///< the destinations come in order, or by ranges that fit the cache
+  bool partitioned = false;    ///< the destinations come in order, or by ranges that fit the cache
+  bool follows_check = false;  ///< the planner checks the keys first, if they need that
 };
 
 /// How the updates of an access are best applied, and the work of one thread that does them all.
@@ -141,7 +125,7 @@ struct Request {
   /// One pass over the accumulators and counts alone.
   [[nodiscard]] double dense(const Access& access, double bytes) const;
   [[nodiscard]] double sort() const;
-  [[nodiscard]] double segments(TileShape tile, int64_t tasks, Grouping grouping) const;
+  [[nodiscard]] double groups(TileShape tile, int64_t tasks, Grouping grouping) const;
   [[nodiscard]] double scratch(int64_t bytes) const;
   /// The share of the accesses to `footprint` bytes that no cache serves.
   [[nodiscard]] double from_memory(double footprint) const;
@@ -158,7 +142,7 @@ struct Request {
   [[nodiscard]] bool gains_by_prefetching(const Access& access, bool warm) const;
   /// What to tell the kernels, for updates that are applied as they come or destination by destination.
   [[nodiscard]] kernels::Hints hints(const Access& access) const;
-  [[nodiscard]] kernels::Hints segment_hints(bool permuted) const;
+  [[nodiscard]] kernels::Hints group_hints(bool permuted) const;
 
   const Problem& problem;
   IndexFacts facts;

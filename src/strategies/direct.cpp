@@ -38,8 +38,13 @@ Decision propose_tiles(const Request& request, int64_t tasks, bool cuts_columns)
   const bool bisects = by_key && request.facts.sorted;
 
   const Accumulators accumulators = accumulators_for<target>(problem, tile);
-  const Access access{
-      tasks, tile, by_key ? tasks : 1, by_key && !bisects, accumulators.in_scratch(), accumulators.counted()};
+  const Access access{.tasks = tasks,
+                      .tile = tile,
+                      .ranges = by_key ? tasks : 1,
+                      .filtered = by_key && !bisects,
+                      .in_scratch = accumulators.in_scratch(),
+                      .counted = accumulators.counted(),
+                      .follows_check = true};
   const int64_t scratch = product(accumulators.bytes(), by_key ? 1 : tasks);
   const Nest nest = accumulators.nest();
   const Updating updating = request.updates(access, nest);

@@ -15,7 +15,8 @@ Decision propose(const Request& request, int64_t tasks) {
   const bool few_planes = problem.planes() < 8 * tasks;
   const TileShape tile = even_tile(problem, request.machine, tasks, few_rows || (few_planes && far_columns),
                                    few_planes ? 1 : problem.nest.planes.extent);
-  const Updating updating = request.updates({tasks, tile}, Accumulators(problem, tile, false, false).nest());
+  const Updating updating = request.updates({.tasks = tasks, .tile = tile, .follows_check = true},
+                                            Accumulators(problem, tile, false, false).nest());
   return {.loop = updating.loop,
           .tasks = tasks,
           .tile = tile,

@@ -17,7 +17,7 @@ namespace {
 constexpr int64_t groups_per_task = 4;
 
 /// Tasks share out the groups, and the columns only for want of groups.
-Decision propose_segments(const Request& request, const Problem& part, int64_t tasks, Grouping grouping) {
+Decision propose_groups(const Request& request, const Problem& part, int64_t tasks, Grouping grouping) {
   const Nest& nest = part.nest;
   const auto groups = static_cast<int64_t>(std::min(request.reached * static_cast<double>(part.planes()), 1e9)) + 1;
   TileShape tile{nest.planes.extent, part.width()};
@@ -27,10 +27,10 @@ Decision propose_segments(const Request& request, const Problem& part, int64_t t
     const int64_t granule = cache_line / part.element_bytes();
     tile = {1, std::min(round_up(divide_up(part.width(), tasks), granule), part.width())};
   }
-  const double work = request.segments(tile, tasks, grouping) * static_cast<double>(part.planes()) / request.planes;
+  const double work = request.groups(tile, tasks, grouping) * static_cast<double>(part.planes()) / request.planes;
   return {.tasks = tasks,
           .tile = tile,
-          .hints = request.segment_hints(grouping.permuted),
+          .hints = request.group_hints(grouping.permuted),
           .cost = request.spread(work, tasks, groups * divide_up(part.width(), tile.columns))};
 }
 
@@ -53,7 +53,7 @@ void write_constant(const Job& job, const Groups& groups, const Decision& decisi
   });
 }
 
-void run_segments(const Job& job, const Groups& groups, const Decision& decision, const Threads& threads) {
+void run_groups(const Job& job, const Groups& groups, const Decision& decision, const Threads& threads) {
   if (job.problem.has_constant) return write_constant(job, groups, decision, threads);
   share_groups(Tiling(job, decision.tile), groups, decision.tasks, threads,
                [&](const Block& tile, Range part) { reduce_groups(job.problem, tile, groups, part, decision.hints); });
@@ -78,7 +78,7 @@ struct Lines {
       Groups groups;
       if (!group(keys_of(line), groups) && first.must_check) return false;
       if (number == 0) clear_arg(job, threads);
-      run_segments({first, line.data}, groups, decision, threads);
+      run_groups({first, line.data}, groups, decision, threads);
     }
     return true;
   }
@@ -97,7 +97,7 @@ namespace by_order {
 bool supports(const Problem& /*problem*/, IndexFacts facts) { return facts.sorted; }
 
 Decision propose(const Request& request, int64_t tasks) {
-  Decision decision = propose_segments(request, request.problem, tasks, {request.count});
+  Decision decision = propose_groups(request, request.problem, tasks, {request.count});
   decision.cost = decision.cost + request.spread(request.index_bytes * request.stream(request.working_set, 1), 1) *
                                       (1 / static_cast<double>(tasks));
   return decision;
@@ -106,7 +106,7 @@ Decision propose(const Request& request, int64_t tasks) {
 bool run(const Job& job, const Decision& decision, const Threads& threads, std::byte* /*scratch*/) {
   const Problem& problem = job.problem;
   clear_arg(job, threads);
-  run_segments(job, {.updates = problem.count(), .keys = job.keys()}, decision, threads);
+  run_groups(job, {.updates = problem.count(), .keys = job.keys()}, decision, threads);
   return true;
 }
 
@@ -117,8 +117,8 @@ namespace by_plan {
 bool supports(const Problem& problem, IndexFacts /*facts*/) { return problem.groups != nullptr; }
 
 Decision propose(const Request& request, int64_t tasks) {
-  return propose_segments(request, request.problem, tasks,
-                          {request.reached, request.problem.groups->sources.data != nullptr});
+  return propose_groups(request, request.problem, tasks,
+                        {request.reached, request.problem.groups->sources.data != nullptr});
 }
 
 bool run(const Job& job, const Decision& decision, const Threads& threads, std::byte* /*scratch*/) {
@@ -136,7 +136,7 @@ bool supports(const Problem& problem, IndexFacts /*facts*/) { return problem.goe
 
 Decision propose(const Request& request, int64_t tasks) {
   const Lines lines(request.problem);
-  Decision decision = propose_segments(request, lines.first, tasks, {request.count, true});
+  Decision decision = propose_groups(request, lines.first, tasks, {request.count, true});
   decision.scratch_bytes = Sorter(lines.first.count(), lines.first.size(), tasks, request.machine).memory_bytes();
   constexpr double passes = 3;
   decision.cost = (decision.cost + request.spread(request.sort() / passes, tasks) * passes) *
@@ -168,7 +168,7 @@ Decision propose(const Request& request, int64_t tasks) {
   const int64_t lines = Tiling(problem, tile).count();
   tasks = std::min(tasks, lines);
   const int64_t scratch = product(Sorter(problem.count(), problem.size(), 1, request.machine).memory_bytes(), tasks);
-  double work = request.sort() * static_cast<double>(lines) + request.segments(tile, tasks, {request.count, true}) +
+  double work = request.sort() * static_cast<double>(lines) + request.groups(tile, tasks, {request.count, true}) +
                 request.scratch(scratch);
   // Going down one column, each key and each destination is in a cache line of its own.
   if (!problem.has_rows()) {
@@ -177,7 +177,7 @@ Decision propose(const Request& request, int64_t tasks) {
   }
   return {.tasks = tasks,
           .tile = tile,
-          .hints = request.segment_hints(true),
+          .hints = request.group_hints(true),
           .scratch_bytes = scratch,
           .cost = request.spread(work, tasks, lines)};
 }
@@ -212,7 +212,7 @@ bool supports(const Problem& problem, IndexFacts /*facts*/) {
 
 Decision propose(const Request& request, int64_t tasks) {
   const Lines lines(request.problem);
-  Decision decision = propose_segments(request, lines.first, tasks, {request.reached, true});
+  Decision decision = propose_groups(request, lines.first, tasks, {request.reached, true});
   decision.scratch_bytes = product(2 * lines.first.size(), sizeof(Word));
   const double note = request.costs.winner_key + request.miss(request.size * sizeof(Word));
   const double work = request.count * note + request.size * request.costs.winner_destination;

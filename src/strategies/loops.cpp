@@ -69,9 +69,7 @@ bool has_many_rows(const Demand& d) {
 }
 
 /// Without a list there is no looking ahead.
-bool has_cached_rows(const Demand& d) {
-  return has_wide_rows(d) && !d.hints.prefetch_target && !d.hints.prefetch_values && !d.hints.stream;
-}
+bool has_cached_rows(const Demand& d) { return has_wide_rows(d) && !prefetches(d.hints) && !d.hints.stream; }
 
 /// Rows share their offsets through a list, unless there are too few elements to repay making one.
 template <Order order>
@@ -96,7 +94,7 @@ template <double Costs::*element>
 double cost_of_elements(const Costs& costs, const Demand& d, const Work& work) {
   if (d.kernel.has_arg) return work.elements * costs.arg_element;
   return work.elements *
-         (costs.*element + (d.counted ? costs.counted_element : 0) + (d.kernel.widens ? costs.widened_element : 0));
+         (costs.*element * (work.skips_checks ? costs.unchecked : 1) + (d.counted ? costs.counted_element : 0));
 }
 
 double cost_of_rows(const Costs& costs, const Demand& d, const Work& work) {
@@ -105,8 +103,7 @@ double cost_of_rows(const Costs& costs, const Demand& d, const Work& work) {
 }
 
 double cost_of_list(const Costs& costs, const Demand& d, const Work& work) {
-  return work.keys *
-         ((d.filtered ? work.readers * costs.filtered_key : costs.listed_row) + (d.counted ? costs.counted_row : 0));
+  return work.keys * (d.filtered ? work.readers * costs.filtered_key : costs.listed_row);
 }
 
 double cost_of_listed_rows(const Costs& costs, const Demand& d, const Work& work) {
@@ -114,8 +111,7 @@ double cost_of_listed_rows(const Costs& costs, const Demand& d, const Work& work
 }
 
 double cost_of_listed_columns(const Costs& costs, const Demand& d, const Work& work) {
-  return cost_of_list(costs, d, work) +
-         work.elements * (costs.strided_column + (d.kernel.widens ? costs.widened_element : 0));
+  return cost_of_list(costs, d, work) + work.elements * costs.strided_column;
 }
 
 template <Order order>

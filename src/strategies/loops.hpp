@@ -25,7 +25,8 @@ struct Demand {
 struct Work {
   double keys;  ///< as the tiles meet them
   double elements;
-  double readers;  ///< so many tasks read each key, if the keys are filtered
+  double readers;     ///< so many tasks read each key, if the keys are filtered
+  bool skips_checks;  ///< if the keys prove valid, as they mostly do
 };
 
 struct Loop {
@@ -38,6 +39,8 @@ struct Loop {
   double (*cost)(const Costs& costs, const Demand& demand, const Work& work);
   UpdateLoop run;
 };
+
+inline bool prefetches(const kernels::Hints& hints) { return hints.prefetch_target || hints.prefetch_values; }
 
 std::span<const Loop> all_loops();
 

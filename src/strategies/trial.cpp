@@ -24,7 +24,7 @@ Decision propose(const Request& request, int64_t tasks) {
   const int64_t scratch = Accumulators(moving(request.problem), {}, /*in_scratch=*/true, /*counted=*/false).bytes();
   const double copies = 2 * (request.dense(copied, static_cast<double>(scratch)) + request.pass_over_self(copied));
   const double work =
-      request.segments({}, tasks, {request.count}) + request.index_bytes * request.stream(request.working_set, 1);
+      request.groups({}, tasks, {request.count}) + request.index_bytes * request.stream(request.working_set, 1);
   return {.tasks = tasks,
           .scratch_bytes = scratch,
           .cost = request.spread(work, tasks, static_cast<int64_t>(request.reached) + 1) +
