@@ -42,7 +42,7 @@ set_target_properties(tk PROPERTIES
 target_compile_options(tk PRIVATE $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-O2>)
 # Packing the fields of a struct into vectors, to store them, costs a small call more than it saves.
 target_compile_options(tk PRIVATE -fno-tree-slp-vectorize)
-set_property(SOURCE passes/keep.cpp passes/sources.cpp passes/tuples.cpp passes/windows.cpp
+set_property(SOURCE passes/keep.cpp passes/tuples.cpp passes/windows.cpp
   APPEND PROPERTY COMPILE_OPTIONS -ftree-vectorize)
 
 if(TK_WITH_TBB)
@@ -88,6 +88,10 @@ if(TK_ENABLE_AVX2 AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   # Here the baseline serves only processors without AVX2, so it is laid out for size.
   target_compile_options(tk_kernels_baseline PRIVATE ${one_allocation} ${no_padding}
     "$<$<CXX_COMPILER_ID:GNU>:-falign-loops=1;-falign-functions=1;-freorder-blocks-algorithm=simple>")
+  # Kernels throw nothing and call nothing back, so only a profiler would miss its unwind tables, a tenth of its size.
+  if(NOT WIN32)
+    target_compile_options(tk_kernels_baseline PRIVATE $<$<CONFIG:Release>:-fno-asynchronous-unwind-tables>)
+  endif()
   set(shared_flags -mbmi2 -mf16c -mprfchw ${unaligned_spills} ${aligned_jumps} ${one_allocation} ${no_padding})
   tk_add_kernels(avx2 -mavx2 ${shared_flags})
   if(TK_ENABLE_AVX512)

@@ -83,7 +83,7 @@ if(NOT EMSCRIPTEN) # whose programs do not see the environment
   set_tests_properties(trace_unset PROPERTIES ENVIRONMENT_MODIFICATION TK_TRACE=unset: FAIL_REGULAR_EXPRESSION "tk: ")
   set_tests_properties(trace_0 PROPERTIES ENVIRONMENT TK_TRACE=0 FAIL_REGULAR_EXPRESSION "tk: ")
   string(JOIN "[^\n]*\ntk: " all_lines "tk: fill of" "copy of" "index_select gather [^\n]*too small"
-              "scatter_reduce sum [^\n]* 5000 updates [^\n]* us expected" "scatter_arg_reduce amax with arg"
+              "scatter_reduce sum [^\n]* 20000 updates [^\n]* us expected" "scatter_arg_reduce amax with arg"
               "plan_create of 2 updates" "plan_aggregate sum" "plan_from_offsets" "plan_dot" "plan_create" "plan_softmax")
   string(REPEAT "tk: [^\n]*\n" 12 one_too_many)
   set_tests_properties(trace_1 PROPERTIES ENVIRONMENT TK_TRACE=1 PASS_REGULAR_EXPRESSION "${all_lines}"

@@ -100,6 +100,23 @@ TEST_CASE("under drop a negative source pads a bag, and weights and products kee
   }
 }
 
+TEST_CASE("the highest source, a negative one and a huge one are found at any position") {
+  for (const DType dtype : {i32, i64}) {
+    for (std::int64_t position = 0; position < 37; ++position) {
+      const auto with = [&](Int128 source) {
+        Call call = bags(Reduce::sum);
+        call.index = tensor(i32, {0, 2, 2, 37});
+        call.sources = tensor(dtype, {37}, {1});
+        store_integer(dtype, call.sources->at({position}), source);
+        return outcome(call);
+      };
+      CHECK(with(3) == "shape_mismatch");
+      CHECK(with(-1) == "index_out_of_range");
+      if (dtype == i64) CHECK(with(INT64_C(1) << 32) == "shape_mismatch");
+    }
+  }
+}
+
 TEST_CASE("the source of an update that its index drops is not checked, and an unsigned source is no padding") {
   Call call{.op = Op::plan_aggregate,
             .self = tensor(f32, {7, 7}),

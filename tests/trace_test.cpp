@@ -11,7 +11,7 @@ TEST_CASE("each call prints one line of the trace", "[trace]") {
   CHECK(run(make_call({.op = Op::index_select, .shape = {3, 5}, .count = 2})).ok());
 
   // Copying an input and clearing `arg` are parts of a call, and get no line of their own.
-  Call aliased = make_call({.shape = {5000}, .count = 5000});
+  Call aliased = make_call({.shape = {20000}, .count = 20000});
   aliased.src = aliased.self;
   CHECK(run(aliased).ok());
   CHECK(run(make_call({.op = Op::scatter_arg_reduce, .shape = {9}, .count = 20, .reduce = Reduce::amax})).ok());

@@ -72,14 +72,25 @@ TEST_CASE("every width is covered by pieces, whose halves may overlap") {
 TEST_CASE("a long group goes on from window to window, and a hub is shared among tasks") {
   Random random(1);
   for (const DType dtype : {f32, bf16, i32}) {
-    for (const Shape& shape : {Shape{1, 1}, Shape{1, 2, 9}}) {
+    for (const Shape& shape : {Shape{1, 1}, Shape{1, 2, 3}}) {
       for (const Recipe& recipe : families(dtype, shape))
-        REQUIRE(faults_on(random.pick({1, 3}), call_with_lengths(recipe, {2, 1025, 0, 1}, random)) == "");
+        REQUIRE(faults_on(random.pick({1, 3}), call_with_lengths(recipe, {2, 2049, 0, 1}, random)) == "");
     }
-    // The widest is more than one strip of carried accumulators.
-    for (const Recipe& recipe : families(dtype, {1, dtype == bf16 ? 530 : 70}))
-      REQUIRE(faults_on(dtype == bf16 ? 1 : 5, call_with_lengths(recipe, {1, 37}, random)) == "");
+    for (const Recipe& recipe : families(dtype, {1, 70}))
+      REQUIRE(faults_on(5, call_with_lengths(recipe, {1, 37}, random)) == "");
   }
+}
+
+TEST_CASE("a long group goes in strips where there is no room to carry all its columns") {
+  Random random(1);
+  // The two planes of weights cannot be merged with the columns.
+  Call weighted = call_with_lengths({.op = Op::plan_aggregate, .dtype = bf16, .shape = {1, 2, 270}}, {1, 40}, random);
+  weighted.weights = random_tensor(bf16, {41, 2, 1}, false, false, random);
+  CHECK(faults_on(1, weighted) == "");
+  Call in_place =
+      call_with_lengths({.op = Op::plan_softmax, .shape = {1, 270}, .with_logsumexp = true}, {40, 1}, random);
+  in_place.src = in_place.self;
+  CHECK(faults_on(1, in_place) == "");
 }
 
 TEST_CASE("the sorted strategies carry a long group too, with `self` and its `arg`") {
@@ -87,8 +98,8 @@ TEST_CASE("the sorted strategies carry a long group too, with `self` and its `ar
     for (const bool include_self : {false, true}) {
       const Trial trial(make_call({.op = op,
                                    .dtype = include_self ? f32 : f16,
-                                   .shape = {2, 9},
-                                   .count = 1100,
+                                   .shape = {2, 5},
+                                   .count = 2100,
                                    .pattern = Pattern::single,
                                    .reduce = op == Op::scatter_reduce ? Reduce::mean : Reduce::amax,
                                    .include_self = include_self}));
@@ -108,9 +119,22 @@ TEST_CASE("many short groups fill several windows, in which they are ordered by 
   }
 }
 
-TEST_CASE("rows of whole cache lines are streamed, wherever their pieces fall") {
+TEST_CASE("rows of whole cache lines take full pieces, and are streamed wherever their pieces fall") {
   Random random(1);
-  for (const Shape& shape : {Shape{3, 1, 16}, Shape{3, 1, 80}, Shape{3, 4, 12}}) {
+  for (const std::int64_t width : {16, 32, 64, 128}) {
+    for (const DType dtype : {f32, bf16, f64}) {
+      for (const Recipe& recipe : families(dtype, {1, width})) {
+        Call call = call_with_lengths(recipe, {2, 0, 1}, random);
+        for (Tensor* rows : {&call.self, &call.src}) {
+          const Tensor aligned = rows->placed_in(mapped_memory(rows->footprint()), 0);
+          assign(aligned, *rows);
+          *rows = aligned;
+        }
+        REQUIRE(faults_on(1, call) == "");
+      }
+    }
+  }
+  for (const Shape& shape : {Shape{3, 1, 80}, Shape{3, 4, 12}}) {
     Call call = call_with_lengths({.op = Op::plan_aggregate, .shape = shape}, {2, 0, 1}, random);
     call.self = call.self.placed_in(mapped_memory(call.self.footprint()), 0);
     call.weights = random_tensor(f32, {3, shape[1], 1}, false, false, random);

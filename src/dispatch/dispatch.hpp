@@ -40,6 +40,7 @@ inline int width_number(std::int64_t element_bytes) noexcept {
 
 inline const kernels::CopyKernels& copy_kernels() noexcept { return TK_BEST_TABLE(copy_kernels); }
 inline const kernels::IndexKernels& index_kernels() noexcept { return TK_BEST_TABLE(index_kernels); }
+inline const kernels::SourceKernels& source_kernels() noexcept { return TK_BEST_TABLE(source_kernels); }
 inline const kernels::MaskKernels& mask_kernels() noexcept { return TK_BEST_TABLE(mask_kernels); }
 
 /// For these two, `dtype` is one of the four floating-point ones.
@@ -60,7 +61,7 @@ const kernels::Kernel* reducer(DType dtype, Reduce reduce, bool with_arg) noexce
 
 /// Whether the build option TK_REDUCTION_DTYPES leaves out the reductions of a dtype that could have them.
 constexpr bool is_left_out(DType dtype) noexcept {
-  return static_cast<int>(dtype) < kernels::dtype_count && ((TK_REDUCTION_DTYPES >> static_cast<int>(dtype)) & 1) == 0;
+  return static_cast<int>(dtype) < kernels::dtype_count && !kernels::is_built(static_cast<int>(dtype));
 }
 
 }  // namespace tk::dispatch

@@ -106,9 +106,6 @@ using Max = Extreme<T, true>;
 template <class T>
 using Min = Extreme<T, false>;
 
-/// TK_REDUCTION_DTYPES has a bit for each dtype that the build has reductions of, in the order of tk::DType.
-constexpr bool is_built(int dtype) { return ((TK_REDUCTION_DTYPES >> dtype) & 1) != 0; }
-
 /// Signed integers share the sums and products of their unsigned twins.
 template <int dtype, class T, class Wrapping = T>
 constexpr Reductions real_reductions() {

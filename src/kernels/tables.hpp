@@ -107,12 +107,24 @@ struct MaskKernels {
 };
 TK_DECLARE_TABLE(MaskKernels, mask_kernels)
 
-/// For float16, bfloat16, float32 and float64.
+/// For float16, bfloat16, float32 and float64. A softmax is null where the build leaves out the dtype's reductions.
 struct FloatLoops {
   ChooseLoop of[4];
 };
 TK_DECLARE_TABLE(FloatLoops, dot_loops)
 TK_DECLARE_TABLE(FloatLoops, softmax_loops)
+
+struct SourceSurvey {
+  int64_t slices = 0;  ///< one more than the highest
+  bool has_negatives = false;
+  bool all_fit = true;  ///< in int32; if not, the rest means nothing
+};
+
+struct SourceKernels {
+  /// For contiguous int32 or int64.
+  SourceSurvey (*survey)(const Keys& sources, int64_t count);
+};
+TK_DECLARE_TABLE(SourceKernels, source_kernels)
 
 struct Survey {
   bool in_range = true;
@@ -151,6 +163,9 @@ TK_DECLARE_TABLE(IndexKernels, index_kernels)
 
 inline constexpr int dtype_count = 15;
 inline constexpr int reduction_count = 5;
+
+/// TK_REDUCTION_DTYPES has a bit for each dtype that the build has reductions of, in the order of tk::DType.
+static constexpr bool is_built(int dtype) { return ((TK_REDUCTION_DTYPES >> dtype) & 1) != 0; }
 
 /// In the order of tk::Reduce; null where the dtype lacks the reduction, or the build leaves the dtype out.
 struct Reductions {

@@ -64,11 +64,11 @@ void create(Run& run, Plan& plan, const Tensor& index, int64_t size, const Tenso
     if (check_index(run, index, policy, 0, size)) fail_for_changed_index(run);
     return;
   }
-  passes::SourceSurvey found{.slices = count};
+  kernels::SourceSurvey found{.slices = count};
   if (sources != nullptr && !check_sources(run, *sources, policy, sorted.updates != count ? &keys : nullptr, found))
     return;
 
-  const passes::Keeper keeper(count, size, found.slices, sources != nullptr, found.negatives != 0);
+  const passes::Keeper keeper(count, size, found.slices, sources != nullptr, found.has_negatives);
   PlanState* const state = allocate_plan(run, plan, options, keeper.bytes_from_sort());
   if (state == nullptr) return;
   const passes::Kept kept =
@@ -174,22 +174,20 @@ PlanState* ops::allocate_plan(const Checks& check, Plan& plan, const Options& op
 }
 
 bool ops::check_sources(const Run& run, const Tensor& sources, IndexPolicy policy, const Keys* index,
-                        passes::SourceSurvey& found) {
+                        kernels::SourceSurvey& found) {
   const Keys keys = keys_of(sources, run.data[sources.slot], std::numeric_limits<int64_t>::max());
   const int64_t count = sources.extent(0);
   const bool pads = may_pad(&sources, policy);
-  if (const auto usual =
-          index == nullptr ? passes::survey_usual_sources(keys, count, run.context.threads) : std::nullopt;
-      usual && (pads || usual->negatives == 0)) {
-    found = *usual;
-    return true;
+  if (index == nullptr) {
+    found = passes::survey_sources(keys, count, run.context.threads);
+    if (found.all_fit && (pads || !found.has_negatives)) return true;
   }
   found = {};
   for (int64_t e = 0; e < count; ++e) {
     if (index != nullptr && !kernels::in_range(kernels::wrapped(key_at(*index, e), index->wrap), index->size)) continue;
     const int64_t source = key_at(keys, e);
     if (pads && source < 0) {
-      ++found.negatives;
+      found.has_negatives = true;
     } else if (kernels::in_range(source, keys.size)) {
       found.slices = std::max(found.slices, source + 1);
     } else {

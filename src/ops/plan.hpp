@@ -9,7 +9,6 @@
 #include "ops/call.hpp"
 #include "ops/operands.hpp"
 #include "passes/groups.hpp"
-#include "passes/sources.hpp"
 
 /// Heads the one block of memory that a plan owns; the arrays of its groups follow.
 struct tk::detail::PlanState {
@@ -50,7 +49,7 @@ inline bool may_pad(const Tensor* sources, IndexPolicy policy) {
 
 /// It passes over the sources of the updates that `index` drops, unless that is null.
 bool check_sources(const Run& run, const Tensor& sources, IndexPolicy policy, const Keys* index,
-                   passes::SourceSurvey& found);
+                   kernels::SourceSurvey& found);
 
 /// Prints a line about a new plan, if the trace is on.
 void trace_plan(const char* op, const detail::PlanState& plan);

@@ -1,9 +1,11 @@
 // plan_from_offsets: offsets are groups already, so the plan is a checked copy of them, in int32 where that will do.
+#include <algorithm>
 #include <cinttypes>
 #include <limits>
 
 #include <tk/infer.hpp>
 
+#include "dispatch/dispatch.hpp"
 #include "ops/operands.hpp"
 #include "ops/plan.hpp"
 #include "passes/keep.hpp"
@@ -25,23 +27,24 @@ bool check_offsets(const Run& run, const Tensor& offsets, const Tensor* sources)
   constexpr StatusCode code = StatusCode::invalid_argument;
   const Keys keys = keys_of(offsets, run.data[op::index]);
   const int64_t size = offsets.extent(0) - 1;
-  int64_t previous = 0;
-  const int64_t i = key_at(keys, 0) != 0 ? 0 : kernels::with_any_index(keys.type, [&]<class Index>(Index) {
-    int64_t next = 1;
-    for (; next <= size && kernels::key_at<Index>(keys, next) >= previous; ++next)
-      previous = kernels::key_at<Index>(keys, next);
-    return next;
-  });
+  const int64_t last = key_at(keys, size);
+  // They are valid if they rise from 0, as keys into an axis that ends with the last.
+  Keys bounded = keys;
+  bounded.size = std::clamp(last, int64_t{0}, std::numeric_limits<int64_t>::max() - 1) + 1;
+  const kernels::Survey found = dispatch::index_kernels().survey(bounded, size + 1, /*order=*/true);
+  int64_t i = key_at(keys, 0) != 0 ? 0 : found.in_range && found.sorted ? size + 1 : 1;
+  while (i != 0 && i <= size && key_at(keys, i) >= key_at(keys, i - 1)) ++i;
   if (i > size) {
-    return sources == nullptr || sources->extent(0) == previous ||
-           run.fail(code, "offsets[%" PRId64 "] = %" PRId64 " is not the length of sources, %" PRId64, size, previous,
+    return sources == nullptr || sources->extent(0) == last ||
+           run.fail(code, "offsets[%" PRId64 "] = %" PRId64 " is not the length of sources, %" PRId64, size, last,
                     sources->extent(0));
   }
   const int64_t offset = key_at(keys, i);
   if (offset < 0 && is_unsigned(offsets.dtype))
     return run.fail(code, "offsets[%" PRId64 "] = %" PRIu64 " is beyond int64", i, static_cast<std::uint64_t>(offset));
   if (i == 0) return run.fail(code, "offsets[0] = %" PRId64 " is not 0", offset);
-  return run.fail(code, "offsets[%" PRId64 "] = %" PRId64 " is below the %" PRId64 " before it", i, offset, previous);
+  return run.fail(code, "offsets[%" PRId64 "] = %" PRId64 " is below the %" PRId64 " before it", i, offset,
+                  key_at(keys, i - 1));
 }
 
 void create(Run& run, Plan& plan, const Tensor& offsets, const Tensor* sources, const Options& options) {
@@ -56,10 +59,10 @@ void create(Run& run, Plan& plan, const Tensor& offsets, const Tensor* sources, 
   if (!check_offsets(run, offsets, sources)) return;
   const Keys bounds = keys_of(offsets, run.data[op::index]);
   const int64_t updates = key_at(bounds, size);
-  passes::SourceSurvey found{.slices = updates};
+  kernels::SourceSurvey found{.slices = updates};
   if (has_sources && !check_sources(run, *sources, options.index_policy, nullptr, found)) return;
 
-  const passes::Keeper keeper(updates, size, found.slices, has_sources, found.negatives != 0);
+  const passes::Keeper keeper(updates, size, found.slices, has_sources, found.has_negatives);
   PlanState* const state = allocate_plan(run, plan, options, keeper.bytes_from_offsets());
   if (state == nullptr) return;
   const passes::Groups groups =

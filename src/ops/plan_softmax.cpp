@@ -20,6 +20,10 @@ bool check_softmax(const Checks& check, PlanShape plan, int64_t dim, const Argum
   plan.has_sources = false;
   return (is_floating_point(src.dtype) ||
           check.fail(StatusCode::unsupported, "there is no softmax of %s", name_of(src.dtype))) &&
+         (!dispatch::is_left_out(src.dtype) ||
+          check.fail(StatusCode::unsupported,
+                     "this build has no softmax of %s: add it to the CMake option TK_REDUCTION_DTYPES",
+                     name_of(src.dtype))) &&
          check.dim(src, dim, axis) && plan.is_fed_by(check, src, axis);
 }
 

@@ -12,7 +12,7 @@ namespace tk::passes {
 inline constexpr int64_t run_leap = 8;
 
 /// The runs of equal keys are found this many at a time.
-inline constexpr int64_t groups_per_batch = 96;
+inline constexpr int64_t groups_per_batch = 64;
 
 /// The updates in rising order of destination, and in their own order within one. No key is negative or out of range.
 /// Where `ends` is given, it and `keys` are contiguous and both int32 or both int64. `sources` and `positions` are

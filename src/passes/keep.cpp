@@ -1,8 +1,11 @@
 #include "passes/keep.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <limits>
+
+#include "dispatch/dispatch.hpp"
 
 namespace tk::passes {
 namespace {
@@ -13,13 +16,16 @@ Keys line_of(const Word* first) {
           sizeof(Word) == sizeof(int64_t) ? kernels::IndexType::int64 : kernels::IndexType::int32};
 }
 
-/// Copies integers that fit a Word, and gives the copy.
+/// Copies integers that fit a Word, and gives the copy. It takes more tasks than its bytes alone would repay, so that
+/// each part is mostly written by the core that will walk it, and that walked the plan which had this memory before.
 template <class Word>
 [[gnu::noinline]] Keys copy_keys(const Keys keys, int64_t count, Word* to, const Threads& threads) {
-  const int64_t tasks = threads.tasks_for(product(count, 2 * sizeof(Word)));
+  const int64_t tasks = threads.tasks_for(product(count, 8 * sizeof(Word)));
   threads.run(tasks, [&](int64_t task) {
     const Range mine = share(count, tasks, task);
     Word* const first = to + mine.begin;
+    if (keys.type == line_of(to).type && keys.stride == sizeof(Word))
+      return void(std::memcpy(first, from(keys, mine.begin).data, mine.size() * sizeof(Word)));
     visit_keys(from(keys, mine.begin), mine.size(), [=](int64_t i, int64_t key) { first[i] = static_cast<Word>(key); });
   });
   return line_of(to);
@@ -61,6 +67,22 @@ Groups list_ends(const Groups& sorted, int64_t size, Word* ends) {
 }
 
 }  // namespace
+
+kernels::SourceSurvey survey_sources(const Keys& sources, int64_t count, const Threads& threads) {
+  if (!kernels::is_common(sources.type) || sources.stride != bytes_of(sources.type)) return {.all_fit = false};
+  std::atomic<int64_t> slices = 0;
+  std::atomic<bool> has_negatives = false;
+  // It only reads, so it takes half as long as a copy.
+  const int64_t tasks = threads.tasks_for(count * sources.stride / 2);
+  const bool all_fit = threads.all(tasks, [&](int64_t task) {
+    const Range mine = share(count, tasks, task);
+    const kernels::SourceSurvey found = dispatch::source_kernels().survey(from(sources, mine.begin), mine.size());
+    if (found.has_negatives) has_negatives = true;
+    for (int64_t seen = 0; seen < found.slices && !slices.compare_exchange_weak(seen, found.slices);) continue;
+    return found.all_fit;
+  });
+  return {slices, has_negatives, all_fit};
+}
 
 Keeper::Keeper(int64_t count, int64_t size, int64_t rows, bool has_sources, bool are_padded)
     : count_(count),

@@ -13,6 +13,10 @@ struct Kept {
   Keys index;
 };
 
+/// Looks through the sources in vectors. It gives up, as if they did not fit, unless they are contiguous int32 or
+/// int64.
+kernels::SourceSurvey survey_sources(const Keys& sources, int64_t count, const Threads& threads);
+
 class Keeper {
  public:
   /// For `count` updates into `size` destinations, which read rows below `rows`. If the sources `are_padded`, a

@@ -167,9 +167,12 @@ Groups Sorter::sort_as(const kernels::Keys& keys, std::byte* memory, const Threa
 }
 
 Groups Sorter::sort(const kernels::Keys& keys, std::byte* memory, const Threads& threads) const {
-  return kernels::with_any_index(keys.type, [&]<class Index>(Index) {
-    return wide_ ? sort_as<Index, int64_t>(keys, memory, threads) : sort_as<Index, std::int32_t>(keys, memory, threads);
-  });
+  // Counts and sizes beyond int32 are too rare to earn a loop for each type of index.
+  if (wide_)
+    return keys.type == kernels::IndexType::int64 ? sort_as<int64_t, int64_t>(keys, memory, threads)
+                                                  : sort_as<kernels::AnyIndex, int64_t>(keys, memory, threads);
+  return kernels::with_any_index(
+      keys.type, [&]<class Index>(Index) { return sort_as<Index, std::int32_t>(keys, memory, threads); });
 }
 
 }  // namespace tk::passes

@@ -18,6 +18,8 @@ constexpr auto counting = [] {
   return numbers;
 }();
 
+/// No window looks further ahead than this.
+constexpr int64_t farthest_reach = 512;
 /// Where groups are ordered by length, all from this length on count as equal.
 constexpr int32_t longest_ordered = 7;
 constexpr int64_t fewest_ordered_groups = 32;
@@ -26,7 +28,7 @@ constexpr int64_t fewest_ordered_groups = 32;
 
 int64_t RowList::seek(int64_t first, int64_t wanted) {
   if (rows_.data == nullptr) {
-    list = counting<int32_t, 2 * most_window_updates>.data();
+    list = counting<int32_t, most_window_updates + farthest_reach>.data();
     base = first;
     return wanted;
   }
@@ -57,7 +59,7 @@ int64_t RowList::seek(int64_t first, int64_t wanted) {
 int64_t Windows::open(int64_t group, Range updates, const WindowShape& shape) {
   const int64_t own = std::min(updates.size(), shape.most_updates);
   const int64_t ahead = shape.rows_ahead;
-  const int64_t reach = ahead != 0 && shape.ordered_mean != 0 ? std::clamp(own, ahead, most_window_updates) : ahead;
+  const int64_t reach = ahead != 0 && shape.ordered_mean != 0 ? std::clamp(own, ahead, farthest_reach) : ahead;
   const int64_t wanted = std::min(own + reach, groups_.updates - updates.begin);
   const int64_t listed =
       own == 0 ? 0 : std::min(sources_.seek(updates.begin, wanted), positions_.seek(updates.begin, wanted));
@@ -108,6 +110,7 @@ int64_t Windows::take_groups(Range part, int64_t first, const WindowShape& shape
   });
   window.updates = bounds_[count];
   window.count = count;
+  window.is_last = count == part.size();
   if (count >= fewest_ordered_groups && window.updates < shape.ordered_mean * count) {
     order_by_length(count);
   } else if (!takes_empty_ && groups_.keys.data == nullptr) {

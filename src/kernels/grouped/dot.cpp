@@ -84,14 +84,14 @@ template <class E, int together, bool contiguous, class V>
   int64_t c = 0;
   for (; c + partial_sums <= depth; c += partial_sums) {
     each(Constant<together>{}, [&](int n) TK_INLINE { prefetch(later[n], c, b_step); });
-    each(Constant<vectors>{}, [&](int v) TK_INLINE { add(v, c + v * lanes, whole); });
+    each(Constant<vectors>{}, [&](int v) TK_INLINE { add(v, c + int64_t{v} * lanes, whole); });
   }
   each(Constant<vectors>{}, [&](int v) TK_INLINE {
-    const int64_t left = depth - c - v * lanes;
+    const int64_t left = depth - c - int64_t{v} * lanes;
     if (left <= 0) return;
     if (v == 0) each(Constant<together>{}, [&](int n) TK_INLINE { prefetch(later[n], depth - 1, b_step); });
-    if (left >= lanes && v + 1 != vectors && contiguous) return add(v, c + v * lanes, whole);
-    add(v, c + v * lanes, [&](const std::byte* from, int64_t step) TK_INLINE {
+    if (left >= lanes && v + 1 != vectors && contiguous) return add(v, c + int64_t{v} * lanes, whole);
+    add(v, c + int64_t{v} * lanes, [&](const std::byte* from, int64_t step) TK_INLINE {
       return contiguous ? load_first<E, lanes>(from, left) : gather_first<E, lanes>(from, step, left);
     });
   });
@@ -168,18 +168,23 @@ GroupLoop choose_dot(const GroupOperands& operands, bool /*has_sources*/) {
   if (operands.depth == 1) {
     const bool contiguous = operands.by_destination.column == size && operands.by_source.column == size &&
                             operands.by_update.column == size;
-    constexpr int widest = is_common ? 4 * lanes : lanes;
+    constexpr int widest = is_common ? 4 * lanes : is_fallback ? 0 : lanes;
     return choose_piece < widest, 2,
-           is_common ? 2 : lanes > (contiguous ? operands.columns : 1, [](auto half, int64_t columns) {
-                             return GroupLoop{.run = multiply_rows<E, half(), half() == widest>, .columns = columns};
-                           });
+           is_common ? 2
+                     : lanes > (contiguous ? operands.columns : 1, [](auto half, int64_t columns) {
+                         return GroupLoop{
+                             .run = multiply_rows < E, half(), half() != 0 && half() == widest >, .columns = columns};
+                       });
   }
-  const bool contiguous = operands.by_destination.depth == size && operands.by_source.depth == size;
-  return {
-      .run = contiguous ? dot_rows < E,
-      is_common && vector_bytes >= 32 ? 4 : 1,
-      true >
-      : dot_rows<E, 1, false>, .columns = operands.columns, .most_updates = most_dot_updates, .needs_in_order = true};
+  GroupLoop loop{.run = dot_rows<E, 1, false>,
+                 .columns = operands.columns,
+                 .most_updates = most_dot_updates,
+                 .needs_in_order = true};
+  if constexpr (!is_fallback || std::is_same_v<E, float>) {
+    if (operands.by_destination.depth == size && operands.by_source.depth == size)
+      loop.run = dot_rows < E, is_common && vector_bytes >= 32 ? 4 : 1, true > ;
+  }
+  return loop;
 }
 
 }  // namespace

@@ -20,6 +20,13 @@ template <class R>
 inline constexpr bool is_tuned = !is_fallback && lanes_of<R> != 1 &&
                                  (R::takes_weights || (Selects<R> && std::is_same_v<typename R::Element, float>));
 
+/// Whether each row of `bytes` in each plane starts and ends at a multiple of `alignment`.
+inline bool is_aligned(const Strided& rows, int64_t bytes, std::uintptr_t alignment) {
+  return (reinterpret_cast<std::uintptr_t>(rows.data) | static_cast<std::uintptr_t>(rows.row | rows.plane | bytes)) %
+             alignment ==
+         0;
+}
+
 /// Between the windows of a long group the accumulators wait in `out` itself, or in `carried` if they are wider than
 /// its elements. All the conditions here are the same for every span of a window, so their branches cost little. If
 /// it `is_plain`, the groups are whole and start from the identity.
@@ -42,11 +49,13 @@ class Ends {
         reads_(window.earlier != 0 || operands.rule.include_self),
         continues_(window.continues),
         finishes_(operands.finishes && !window.continues),
-        streams_(may_stream && operands.stream && !window.continues && has_aligned_vectors(operands)) {}
+        streams_(may_stream && operands.stream && !window.continues &&
+                 is_aligned(operands.by_destination, operands.columns * int64_t{sizeof(E)}, vector_bytes)),
+        fences_(operands.stream && window.is_last) {}
   Ends(const Ends&) = delete;
   Ends& operator=(const Ends&) = delete;
   ~Ends() {
-    if (may_stream && streams_) end_streaming();
+    if (may_stream && fences_) end_streaming();
   }
 
   /// The piece is at `out`, and is preceded by `before` elements of its row.
@@ -75,6 +84,13 @@ class Ends {
       if (updates == 0)
         P::for_each_vector([&](int v) TK_INLINE { accumulators[v] = typename P::V(static_cast<A>(extreme_of_none_)); });
     }
+    if constexpr (is_plain && widens) {
+      // The identity is narrowed at compile time.
+      if (updates == 0) {
+        P::for_each_vector([&](int v) TK_INLINE { accumulators[v] = typename P::V(R::identity); });
+        return piece.write(out, accumulators);
+      }
+    }
     if (Finishes<R> && finishes_ && updates != 0) {
       P::for_each_vector([&](int v) TK_INLINE {
         accumulators[v] = result_of<R>(accumulators[v], is_plain ? updates : earlier_ + updates,
@@ -97,12 +113,6 @@ class Ends {
     return carried_ + (2 * before + int64_t{v} * P::lanes) * int64_t{sizeof(A)};
   }
 
-  static bool has_aligned_vectors(const GroupOperands& operands) {
-    const Strided& out = operands.by_destination;
-    const auto steps = static_cast<std::uintptr_t>(out.row | out.plane | operands.columns * int64_t{sizeof(E)});
-    return (reinterpret_cast<std::uintptr_t>(out.data) | steps) % vector_bytes == 0;
-  }
-
   std::byte* carried_;
   int64_t earlier_;
   int extreme_of_none_;
@@ -111,6 +121,7 @@ class Ends {
   bool continues_;
   bool finishes_;
   bool streams_;
+  bool fences_;
 };
 
 }  // namespace tk::kernels::TK_ISA

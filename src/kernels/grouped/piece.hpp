@@ -14,8 +14,10 @@ namespace tk::kernels::TK_ISA {
 /// Any number of contiguous columns from `half` to twice that, as two halves: one starts at the first column, and the
 /// other ends at the last. Where they overlap, both compute the same bits. So a few loops serve every width, with no
 /// mask and no tail, provided that they load all of a piece before they store any. A `half` of 0 is a single column.
-template <class E, class A, int half>
+/// One that `is_full` has all the columns that it can, and no more cache lines than those fill.
+template <class E, class A, int half, bool is_full = false>
 struct Piece {
+  static constexpr bool full = is_full;
   static constexpr int lanes = half == 0 ? 1 : lesser(half, widest_lanes<E, A>);
   static constexpr int vectors = half == 0 ? 1 : 2 * half / lanes;
   using V = Lanes<A, lanes>;
@@ -34,7 +36,7 @@ struct Piece {
   [[gnu::always_inline]] Byte* at(Byte* row, int v) const {
     constexpr int64_t size = sizeof(T);
     const int64_t column = int64_t{v} * lanes;
-    if (half == 0 || column < half) return row + column * size;
+    if (is_full || half == 0 || column < half) return row + column * size;
     if (vectors == 2) return row + second_half * size;
     advance(row, second_half * size);
     return row + (column - half) * size;
@@ -74,7 +76,7 @@ struct Piece {
       for (int64_t offset = cache_line; offset < 2 * half_bytes; offset += cache_line)
         compiler::prefetch(offset < half_bytes ? row + offset : second + (offset - half_bytes));
     }
-    if (half > 1) compiler::prefetch(second + (half_bytes - 1));
+    if (half > 1 && !is_full) compiler::prefetch(second + (half_bytes - 1));
   }
 
   int64_t second_half;
@@ -101,7 +103,8 @@ template <class P, bool repeats, class Body>
     int64_t c = 0;
     do {
       const int64_t left = columns - c;
-      const int64_t taken = left <= whole ? left : lesser(whole, left - whole / 2);
+      int64_t taken = whole;
+      if (!P::full) taken = left <= whole ? left : lesser(whole, left - whole / 2);
       body(P(taken), c);
       c += taken;
     } while (c != columns);

@@ -14,22 +14,21 @@ namespace tk::kernels::TK_ISA {
 /// What has a weight of its own: each update, each of its planes, or each of its columns.
 enum class Weights { none, by_update, by_plane, by_column };
 
+enum class Form {
+  general,
+  plain,  ///< whole groups into a fresh output, with consecutive destinations and weights
+  full,   ///< the same, with pieces that are full
+};
+
 /// A group ends in a branch that is hard to predict, so the core never runs far ahead by itself. Each update therefore
 /// asks for the row of a later one, whatever group that is in. The arguments are copied first, or the compiler would
 /// read them again after every store.
-///
-/// Short groups of narrow rows take so few instructions that each one shows. So a tuned reduction has this loop twice.
-/// The one that `is_plain` is for whole groups into a fresh output, with consecutive destinations and weights.
-template <class R, int half, bool repeats, Weights weighting, bool is_plain = false>
+template <class R, int half, bool repeats, Weights weighting, Form form>
 [[gnu::noinline]] void reduce_rows(const Window& window, const GroupOperands& operands) {
-  if constexpr (is_tuned<R> && !is_plain) {
-    if (window.keys.data == nullptr && window.has_plain_positions && window.earlier == 0 && !window.continues &&
-        !operands.rule.include_self)
-      return reduce_rows<R, half, repeats, weighting, true>(window, operands);
-  }
+  constexpr bool is_plain = form != Form::general;
   using A = typename R::Accumulator;
   using E = typename R::Element;
-  using P = Piece<E, A, half>;
+  using P = Piece<E, A, half, form == Form::full>;
   using V = typename P::V;
   constexpr int64_t size = sizeof(E);
   const Strided out = operands.by_destination;
@@ -79,7 +78,9 @@ template <class R, int half, bool repeats, Weights weighting, bool is_plain = fa
         }
       }
     }
-    ends.end(piece, sums, outs + span.destination * out.row, span.end - span.begin, plane * columns + c);
+    std::byte* to = outs;
+    advance(to, span.destination * out.row);
+    ends.end(piece, sums, to, span.end - span.begin, plane * columns + c);
   };
   for (int64_t n = 0; n != spans.count; ++n) {
     const Span span = spans[n];
@@ -88,6 +89,27 @@ template <class R, int half, bool repeats, Weights weighting, bool is_plain = fa
       for_each_piece<P, repeats>(columns, [&](P piece, int64_t c) TK_INLINE { reduce(n, span, piece, plane, c); });
     } while (++plane != planes);
   }
+}
+
+/// Short groups of narrow rows take so few instructions that each one shows. So a tuned reduction has its loop in
+/// simpler forms too, where they gain most, and takes the simplest that a window allows.
+template <class R, int half, bool repeats, Weights weighting>
+void reduce_in_simplest_form(const Window& window, const GroupOperands& operands) {
+  constexpr int64_t whole = int64_t{2} * half;
+  constexpr bool has_full = half != 0 && whole * sizeof(typename R::Element) % cache_line == 0 && half % 3 != 0 &&
+                            weighting != Weights::by_plane;
+  constexpr bool has_plain = R::takes_weights && weighting != Weights::by_column;
+  const bool is_plain = window.keys.data == nullptr && window.has_plain_positions && window.earlier == 0 &&
+                        !window.continues && !operands.rule.include_self;
+  if constexpr (has_full) {
+    if (is_plain && operands.columns % whole == 0 && is_aligned(operands.by_source, 0, cache_line))
+      return reduce_rows<R, half, repeats, weighting, Form::full>(window, operands);
+  }
+  if constexpr (has_plain) {
+    if (is_plain) return reduce_rows<R, half, repeats, weighting, Form::plain>(window, operands);
+  }
+  constexpr Weights general = weighting == Weights::by_update && half != 0 ? Weights::by_plane : weighting;
+  reduce_rows<R, half, repeats, general, Form::general>(window, operands);
 }
 
 /// A piece of floats takes half of the registers.
@@ -102,15 +124,22 @@ GroupLoop choose_rows(int64_t contiguous_columns) {
   constexpr bool is_float32 = std::is_same_v<typename R::Element, float>;
   constexpr bool has_every_size = is_tuned<R> && (is_float32 || weighting != Weights::by_column);
   constexpr int widest = widest_half<R>;
-  constexpr int least = is_fallback ? lanes_of<R> : has_every_size && is_float32 ? 1 : 2;
+  constexpr int least = is_fallback ? lanes_of<R> : 2;
   const auto make = [](auto half, int64_t columns) {
     constexpr Weights kind = half() == 0 && weighting != Weights::none ? Weights::by_update : weighting;
-    return GroupLoop{.run = reduce_rows<R, half(), (2 * half() > widest_half<R>), kind>,
-                     .columns = columns,
-                     .carried_bytes = Ends<R>::carried_bytes,
-                     .takes_planes = kind == Weights::by_plane};
+    constexpr bool repeats = 2 * half() > widest_half<R>;
+    GroupLoop loop{.run = nullptr,
+                   .columns = columns,
+                   .carried_bytes = Ends<R>::carried_bytes,
+                   .takes_planes = kind == Weights::by_plane};
+    if constexpr (is_tuned<R>) {
+      loop.run = reduce_in_simplest_form<R, half(), repeats, kind>;
+    } else {
+      loop.run = reduce_rows<R, half(), repeats, kind, Form::general>;
+    }
+    return loop;
   };
-  if constexpr (has_every_size && is_float32) {
+  if constexpr (has_every_size && is_float32 && R::takes_weights && weighting != Weights::by_plane) {
     // Pieces of three quarters of that often cover an odd width with less overlap.
     constexpr int64_t other = widest / 4 * 3;
     const auto covered = [&](int64_t half) { return (contiguous_columns + 2 * half - 1) / (2 * half) * half; };

@@ -13,7 +13,7 @@ namespace {
 
 constexpr int64_t softmax_buffer_bytes = 3072;
 constexpr int64_t most_column_updates = 384;
-constexpr int64_t burst = 3 * vector_bytes / sizeof(float);
+constexpr int64_t burst = 3 * (vector_bytes / sizeof(float));
 
 template <class A, int lanes>
 using BitsOf = Values<Unsigned<sizeof(A)>, lanes>;
@@ -65,11 +65,13 @@ template <class E, int lanes>
   const auto read = [&](int64_t i) TK_INLINE { return load_values<E, lanes>(src.data + sources[i] * src.row); };
   // The usual maximum passes over a NaN, which spoils the sum anyway. This one tells it from a group of infinities.
   const auto maximum_or_nan = [&](Span span, V maximum) {
+    auto has_nan = maximum != maximum;  // NOLINT(misc-redundant-expression)
     for (int64_t i = span.begin; i < span.end; ++i) {
       const V x = read(i);
-      maximum = x > maximum || x != x ? x : maximum;  // NOLINT(misc-redundant-expression)
+      maximum = greater(x, maximum);
+      has_nan |= x != x;  // NOLINT(misc-redundant-expression)
     }
-    return maximum;
+    return has_nan ? splat<V>(static_cast<A>(__builtin_nan(""))) : maximum;
   };
 
   if (!is_whole && window.round == finds_maximum)
@@ -85,7 +87,7 @@ template <class E, int lanes>
   for (int64_t n = 0; n != spans.count; ++n) {
     const Span span = spans[n];
     V maximum = is_whole ? splat<V>(-infinity) : load<V>(carried_maximum);
-    for_each_in(span, [&](std::byte* x) TK_INLINE { maximum = greater(load<V>(x), maximum); });
+    if (is_whole) for_each_in(span, [&](std::byte* x) TK_INLINE { maximum = greater(load<V>(x), maximum); });
     for_each_in(span, [&](std::byte* x) TK_INLINE { store(x, V(load<V>(x) - maximum)); });
   }
   exponentiate<A>(buffer, updates * lanes);
@@ -176,7 +178,8 @@ void softmax_column(const Window& window, const GroupOperands& operands) {
   (in_bursts ? softmax_in_bursts<E> : softmax_rows<E, 1>)(window, operands);
 }
 
-template <class E, int lanes = widest_lanes<E, Widened<E>>>
+/// Only float32 has vectors of more than one size.
+template <class E, int lanes = is_fallback ? 1 : widest_lanes<E, Widened<E>>>
 GroupLoop choose_softmax(const GroupOperands& operands, bool has_sources) {
   constexpr int bytes = lanes * sizeof(Widened<E>);
   if constexpr (lanes > 1) {
@@ -185,7 +188,7 @@ GroupLoop choose_softmax(const GroupOperands& operands, bool has_sources) {
     };
     if (operands.columns < lanes || !is_contiguous(operands.by_source) || !is_contiguous(operands.by_update) ||
         !is_contiguous(operands.by_destination)) {
-      return choose_softmax < E, bytes == 16 ? 1 : lanes / 2 > (operands, has_sources);
+      return choose_softmax < E, bytes == 16 || !std::is_same_v<E, float> ? 1 : lanes / 2 > (operands, has_sources);
     }
   }
   if constexpr (lanes == 1 && std::is_same_v<E, float> && !is_fallback)
@@ -201,9 +204,15 @@ GroupLoop choose_softmax(const GroupOperands& operands, bool has_sources) {
           .rounds = softmax_rounds};
 }
 
+template <int dtype, class E>
+constexpr ChooseLoop if_built() {
+  if constexpr (is_built(dtype)) return choose_softmax<E>;
+  return nullptr;
+}
+
 }  // namespace
 
 constinit const FloatLoops softmax_loops = {
-    {choose_softmax<Float16>, choose_softmax<BFloat16>, choose_softmax<float>, choose_softmax<double>}};
+    {if_built<9, Float16>(), if_built<10, BFloat16>(), if_built<11, float>(), if_built<12, double>()}};
 
 }  // namespace tk::kernels::TK_ISA

@@ -13,24 +13,22 @@ namespace tk::kernels::TK_ISA {
 template <class T, int lanes>
 using Values = std::conditional_t<lanes == 1, T, Vector<T, lanes>>;
 
-/// `lanes` is 1, or fills 16 bytes at least.
+/// Of 16-bit floats, `lanes` is 1, or 4 at least.
 template <class E, int lanes>
 [[gnu::always_inline]] inline Values<Widened<E>, lanes> load_values(const std::byte* from) {
-  const auto loaded = load_widened<E, Widened<E>, lanes>(from);
-  if constexpr (lanes == 1) {
-    return loaded;
+  if constexpr (is_half<E>) {
+    return __builtin_bit_cast(Values<float, lanes>, load_widened<E, float, lanes>(from));
   } else {
-    return __builtin_bit_cast(Vector<Widened<E>, lanes>, typename decltype(loaded)::register_type(loaded));
+    return load<Values<E, lanes>>(from);
   }
 }
 
 template <class E, int lanes>
 [[gnu::always_inline]] inline void store_values(std::byte* to, Values<Widened<E>, lanes> values) {
-  using V = Lanes<Widened<E>, lanes>;
-  if constexpr (lanes == 1) {
-    store_narrowed<E>(to, values);
+  if constexpr (is_half<E>) {
+    store_narrowed<E, lanes>(to, __builtin_bit_cast(Lanes<float, lanes>, values));
   } else {
-    store_narrowed<E, lanes>(to, V(__builtin_bit_cast(typename V::register_type, values)));
+    store(to, values);
   }
 }
 

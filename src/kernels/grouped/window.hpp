@@ -45,7 +45,7 @@ struct GroupOperands {
 };
 
 inline constexpr int64_t most_window_groups = 255;
-inline constexpr int64_t most_window_updates = 1024;
+inline constexpr int64_t most_window_updates = 2048;
 
 /// What a loop does in one call: either some whole groups, or a part of one group that is too long for a window.
 /// Groups and updates are numbered from the start of the window.
@@ -70,6 +70,7 @@ struct Window {
 
   int64_t earlier = 0;     ///< how many updates of the group came in the windows before
   bool continues = false;  ///< whether more of it come in the next
+  bool is_last = true;     ///< no other window of the walk is sure to follow
   int round = 0;           ///< see `GroupLoop::rounds`
 };
 
