@@ -1,6 +1,7 @@
 // What is particular to the C ABI and to <tk/dlpack.hpp>. The other tests make their calls through it as well.
 #include <array>
 #include <functional>
+#include <new>
 #include <string>
 #include <thread>
 
@@ -10,6 +11,7 @@
 
 #include "support/call.hpp"
 #include "support/catch.hpp"
+#include "support/system.hpp"
 
 namespace tk::test {
 namespace {
@@ -187,6 +189,15 @@ TEST_CASE("the first release's options are accepted, and what follows them in me
   const tk_allocator without_functions{nullptr, nullptr, nullptr};
   older.options.allocator = &without_functions;
   CHECK(fill_last_row() == TK_INVALID_ARGUMENT);
+}
+
+TEST_CASE("the first release's options may end where the memory does") {
+  Arguments good;
+  const Memory memory = mapped_memory(sizeof(FirstOptions));
+  const auto* const options = new (memory.block.get() + memory.size - sizeof(FirstOptions))
+      FirstOptions{sizeof(FirstOptions), 1, TK_INDEX_WRAP, 0, nullptr, nullptr};
+  CHECK(tk_fill(&good.self, &good.value, reinterpret_cast<const tk_options*>(options)) == TK_OK);
+  CHECK(values_of(good.numbers) == "7 7 7 7");
 }
 
 TEST_CASE("options may be longer than tk knows, if their tail is zero, but not shorter than the first release's") {

@@ -153,7 +153,7 @@ template <class Index>
 /// are out of range are skipped, and then it returns false.
 template <class Index, class Body>
 [[gnu::always_inline]] static inline bool for_each_few_keys(const Keys keys, int64_t count, Body body) {
-  bool all_valid = true;
+  bool none_skipped = true;
   for (int64_t position = 0; position < count;) {
     if constexpr (!std::is_same_v<Index, AnyIndex>) {
       for (int64_t key[keys_at_once]; position + keys_at_once <= count; position += keys_at_once) {
@@ -166,11 +166,11 @@ template <class Index, class Body>
       if (const int64_t key = wrapped(key_at<Index>(keys, position), keys.wrap); in_range(key, keys.size)) [[likely]] {
         body(position, key);
       } else {
-        all_valid = false;
+        none_skipped = false;
       }
     }
   }
-  return all_valid;
+  return none_skipped;
 }
 
 /// The same, one by one: body(position, key).

@@ -42,10 +42,10 @@ constexpr const DLTensor* for_read_only = &stand_ins[1];
 }  // namespace
 
 /// The caller's struct may come from an older or a newer release. Fields that it lacks are zero, and those that this
-/// release lacks must be.
-bool read_options(const Checks& check, const tk_options& given, Options& options, tk_prepared**& prepare) {
-  const auto* const bytes = reinterpret_cast<const unsigned char*>(&given);
-  const std::uint32_t size = given.struct_size;
+/// release lacks must be. It comes by pointer, since a reference would let the compiler load fields past its end.
+bool read_options(const Checks& check, const tk_options* given, Options& options, tk_prepared**& prepare) {
+  const auto* const bytes = reinterpret_cast<const unsigned char*>(given);
+  const std::uint32_t size = given->struct_size;
   if (size < first_options_size) {
     return check.fail(StatusCode::invalid_argument,
                       "options has struct_size = %u, below %zu: start from TK_OPTIONS_INIT", size, first_options_size);
@@ -56,10 +56,10 @@ bool read_options(const Checks& check, const tk_options& given, Options& options
     return check.fail(StatusCode::invalid_argument, "options sets a field past the %zu bytes that this release knows",
                       known);
   }
-  options = {given.max_threads, IndexPolicy{given.index_policy}, MeanRounding{given.mean_rounding}, given.executor,
-             given.allocator};
-  if (known > offsetof(tk_options, scratch_query)) options.scratch_query = given.scratch_query;
-  prepare = known > offsetof(tk_options, prepare) ? given.prepare : nullptr;
+  options = {given->max_threads, IndexPolicy{given->index_policy}, MeanRounding{given->mean_rounding}, given->executor,
+             given->allocator};
+  if (known > offsetof(tk_options, scratch_query)) options.scratch_query = given->scratch_query;
+  prepare = known > offsetof(tk_options, prepare) ? given->prepare : nullptr;
   return true;
 }
 
@@ -79,7 +79,7 @@ tk_status invoke(const char* op, const tk_options* given, void (*body)(void* con
   Options options;
   Call call(op, Language::c, options, status);
   tk_prepared** prepare = nullptr;
-  if (given == nullptr || (read_options(call, *given, options, prepare) && check_options(call, options)))
+  if (given == nullptr || (read_options(call, given, options, prepare) && check_options(call, options)))
     prepare == nullptr ? body(context, call) : invoke_to_prepare(op, options, prepare, status, body, context);
   return to_c(status);
 }

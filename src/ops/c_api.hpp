@@ -13,7 +13,7 @@ inline constexpr detail::Defect read_only_output{StatusCode::invalid_argument, "
                                                  1};
 
 /// Gives the options that both languages have, and `prepare` apart.
-[[nodiscard]] bool read_options(const Checks& check, const tk_options& given, Options& options, tk_prepared**& prepare);
+[[nodiscard]] bool read_options(const Checks& check, const tk_options* given, Options& options, tk_prepared**& prepare);
 
 /// Keeps the message of a failure for `tk_last_error`.
 [[gnu::cold]] tk_status keep_error(const Status& status);

@@ -58,7 +58,7 @@ class Call : public Checks {
 
   [[nodiscard]] const Options& options() const { return options_; }
 
-  /// Each fills in `tensor`, which must live until the launch, and fails for all that can be wrong with one alone.
+  /// Each fills in `tensor`, which must live until the launch, and fails if that tensor is invalid in itself.
   [[nodiscard]] bool output(Tensor& tensor, const char* name, int slot, Given given) {
     ++signature_.outputs;
     return read(tensor, name, slot, Role::output, given);
@@ -118,7 +118,7 @@ Status invoke(const char* op, const Options& options, Body body) {
   return status;
 }
 
-tk_status invoke(const char* op, const tk_options* options, void (*body)(void* context, Call& call), void* context);
+tk_status invoke(const char* op, const tk_options* given, void (*body)(void* context, Call& call), void* context);
 
 /// The C form, which also keeps the message for `tk_last_error`.
 template <class Body>

@@ -40,6 +40,7 @@ void describe_axes(passes::Problem& problem, const Operands& operands, int axis,
   if (!problem.outer.empty()) passes::arrange(problem);
 }
 
+// The settings are copied field by field: one wide load of what was just stored in pieces would stall.
 [[gnu::flatten]] Indexed::Indexed(const Settings& settings, const Operands& operands, const runtime::Tuning* tuning,
                                   int64_t stack_left)
     : settings_{settings.kernel,
@@ -70,7 +71,7 @@ void describe_axes(passes::Problem& problem, const Operands& operands, int axis,
 }
 
 void Indexed::operator()(Run& run) const {
-  if (!has_updates_ || has_arg_ || run.shares_memory()) return run_with_care(run);
+  if (!has_updates_ || has_arg_ || run.shares_memory()) return run_unusual(run);
   const Outcome outcome = planner::run(run.op(), program_, run.data, nullptr, run.context);
   if (outcome != Outcome::done) report(run, run.tensor(op::index), outcome);
 }
@@ -79,7 +80,7 @@ void Indexed::run_on(Run& run, const Tensor& index, const Axes* whole_arg) const
   report(run, index, planner::run(run.op(), program_, run.data, whole_arg, run.context));
 }
 
-void Indexed::run_with_care(Run& run) const {
+void Indexed::run_unusual(Run& run) const {
   const Tensor* const arg = run.find(op::arg);
   const Axes arg_axes = arg != nullptr ? axes_of(*arg) : Axes{};
   const Axes* const whole_arg = arg != nullptr && !arg->empty() ? &arg_axes : nullptr;

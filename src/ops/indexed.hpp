@@ -14,7 +14,7 @@ struct Operands {
   const Tensor* arg = nullptr;
 };
 
-/// Gives a problem that has its kernel its axes, and arranges them. It has `count` updates along `axis`. On the other
+/// Sets and arranges the axes of a problem whose kernel is set. It has `count` updates along `axis`. On the other
 /// axes it has the shape of the index, which varies along them. An index of slices is left out of the operands, and
 /// then the shape is the target's, and the caller sets the stride of the keys.
 void describe_axes(passes::Problem& problem, const Operands& operands, int axis, int64_t count);
@@ -37,7 +37,8 @@ class Indexed {
  private:
   /// The tensors may have moved to snapshots, which the program has been made for.
   void run_on(Run& run, const Tensor& index, const passes::Axes* whole_arg) const;
-  [[gnu::noinline]] void run_with_care(Run& run) const;
+  /// For a call without updates, with an `arg`, or with an input in an output's memory.
+  [[gnu::noinline]] void run_unusual(Run& run) const;
   [[gnu::noinline]] void run_on_snapshots(Run& run, const passes::Axes* whole_arg) const;
   [[gnu::cold]] void report(Run& run, const Tensor& index, runtime::Outcome outcome) const;
 

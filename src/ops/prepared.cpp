@@ -97,18 +97,18 @@ Status Prepared::run(List<Address> tensors, const Options& options) const noexce
   return status;
 }
 
-tk_status tk_prepared_run(const tk_prepared* prepared, void* const* data, int32_t count, const tk_options* given) {
+tk_status tk_prepared_run(const tk_prepared* prepared, void* const* data, int32_t count, const tk_options* options) {
   const auto* const state = reinterpret_cast<const PreparedState*>(prepared);
   Status status;
   if (!check_count(state, data, count, status)) return keep_error(status);
-  if (given == nullptr) {
+  if (options == nullptr) {
     run_prepared(*state, data, {}, status);
   } else {
     const Checks check(state->signature.op, status);
-    Options options;
+    Options read;
     tk_prepared** ignored = nullptr;
-    if (read_options(check, *given, options, ignored) && check_run_options(check, options))
-      run_prepared(*state, data, options, status);
+    if (read_options(check, options, read, ignored) && check_run_options(check, read))
+      run_prepared(*state, data, read, status);
   }
   return to_c(status);
 }

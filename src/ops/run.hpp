@@ -70,7 +70,7 @@ class Run : public Checks {
   }
 
   /// Whether the call is a scratch query. It then goes through its usual requests for scratch, but must touch neither
-  /// that nor the tensors.
+  /// the scratch nor the tensors.
   [[nodiscard]] bool is_query() const { return context.scratch.is_query(); }
 
   /// Null if the call has no such tensor.
@@ -81,20 +81,20 @@ class Run : public Checks {
   [[nodiscard]] bool shares_memory() const { return shares_memory_; }
   [[nodiscard]] bool meets_output(const Tensor& input) const;
 
-  /// Copies an input to scratch in row-major order, and points `input` and its slot at the copy. That has a broadcast
-  /// element once, except along the axes in `dense`. It returns false if there is no memory, and leaves the status
+  /// Copies an input to scratch in row-major order, and points `input` and its slot at the copy. Broadcast axes stay
+  /// broadcast in the copy, except those in `dense`. It returns false if there is no memory, and leaves the status
   /// alone.
   [[nodiscard]] bool snapshot(Tensor& input, runtime::Range dense = {0, 0});
-  /// The same if the input meets an output, and it fails if there is no memory.
+  /// The same if the input meets an output, and it fails if there is no memory. A `value` is a copy already.
   [[nodiscard]] bool keep_apart(Tensor& input) {
-    return !shares_memory_ || !meets_output(input) || snapshot(input) || fail_for_memory();
+    return !shares_memory_ || input.role == Role::value || !meets_output(input) || snapshot(input) || fail_for_memory();
   }
 
   /// For the last request that scratch refused. Always false.
   bool fail_for_memory() const;
 
   /// By slot. It is null for an operand that the call lacks, and for no other: a tensor without data gets a stand-in.
-  /// A `value` has been converted, and is repeated through 16 bytes.
+  /// A `value` has been converted, and is repeated to fill 16 bytes.
   std::byte* data[list_slot + max_rank];
   runtime::Context context;
 

@@ -49,7 +49,7 @@ void Tupled::describe(const Tensor& indexed, const Tensor& moved, const Tensor& 
     if (index.is_packed) problem.contiguous_keys = index.length / index.element_bytes;
   } else if (keys_from_ == KeysFrom::scratch) {
     if (problem.size() <= std::numeric_limits<std::int32_t>::max()) nest.index_type = kernels::IndexType::int32;
-    axes = tuple_axes(moved, [&](int /*axis*/, int64_t later) { return later * bytes_of(nest.index_type); });
+    axes = tuple_axes(moved, [&](int /*axis*/, int64_t later) { return product(later, bytes_of(nest.index_type)); });
     problem.has_valid_keys = settings_.policy != IndexPolicy::drop;
     needs_dense_values_ = !can_walk(axes);
     const int64_t key_bytes = round_up(product(axes.positions(), bytes_of(nest.index_type)), cache_line);

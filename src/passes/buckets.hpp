@@ -39,12 +39,12 @@ class BucketLayout {
   [[nodiscard]] bool fill(std::byte* memory, const Block& updates) const {
     const kernels::Buckets buckets = in(memory);
     for (int64_t bucket = 0; bucket < count_; ++bucket) buckets.cursors[bucket] = first_record(bucket);
-    const bool all_valid = dispatch::index_kernels().partition(updates, row_bytes_, buckets);
+    const bool none_skipped = dispatch::index_kernels().partition(updates, row_bytes_, buckets);
     for (int64_t bucket = 0; bucket < count_; ++bucket) {
       int64_t& size = sizes(memory)[bucket] = 0;
       for_each_chunk(memory, bucket, [&](std::byte* /*records*/, int64_t count) { size += count; });
     }
-    return all_valid;
+    return none_skipped;
   }
 
   /// Of each bucket, in updates.

@@ -12,8 +12,7 @@ struct IndexFacts {
   bool sorted = false;
   /// Most keys name a cache line that a recent one did. It is always a guess.
   bool local = false;
-  /// Each key is a short step from the one before, which the hardware's prefetcher follows. This guess sways hints
-  /// alone.
+  /// Each key is a short step from the one before, which the hardware's prefetcher follows. It is always a guess.
   bool gradual = false;
 };
 

@@ -67,7 +67,7 @@ struct Problem {
     const auto shared = [](const Axis& axis) { return axis.stride[op::index] == 0; };
     return has_rows() && shared(nest.planes) && std::all_of(outer.begin(), outer.end(), shared);
   }
-  /// Whether `self` can be its own accumulators.
+  /// Whether the reduction neither widens nor has a last step, so that the updates may go straight to `self`.
   [[nodiscard]] bool runs_in_place() const { return goes_by_index && !kernel->widens && !kernel->finishes; }
   /// Whether applying the updates to `self` is all that there is to do.
   [[nodiscard]] bool updates_suffice() const {

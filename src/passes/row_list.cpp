@@ -28,7 +28,7 @@ class RowList {
   bool walk() {
     const bool by_columns = !has_rows_ && nest_.columns.extent > 1;
     const Nesting order = nesting_of(nest_, best_order(nest_, by_columns), by_columns);
-    bool all_valid = true;
+    bool none_skipped = true;
     for (int64_t o = 0; o < (has_rows_ ? 1 : order.outer.extent); ++o) {
       const auto start = [&](op::Operand operand) { return o * order.outer.stride[operand]; };
       Position line{start(op::index), start(op::target), start(op::values), start(op::counts)};
@@ -36,7 +36,7 @@ class RowList {
         Position position = line;
         for (int64_t left = order.along.extent; left > 0;) {
           const int64_t count = std::min(left, rows_per_list - size_);
-          all_valid &= add<Index, filtered, counted>(position, order.along, count);
+          none_skipped &= add<Index, filtered, counted>(position, order.along, count);
           position.step(order.along, count);
           left -= count;
           if (size_ > (filtered ? rows_per_filtered_list : rows_per_list - 1)) flush();
@@ -44,7 +44,7 @@ class RowList {
       }
     }
     flush();
-    return all_valid;
+    return none_skipped;
   }
 
  private:

@@ -22,14 +22,14 @@ bool update_narrow_constant(const Kernel& kernel, const Nest& nest, Addresses da
 bool apply_updates(UpdateLoop loop, const Kernel& kernel, const Block& tile, const UpdateOptions& options) {
   if (tile.updates.extent == 0) return true;
   if (!(options.owns_target && options.hints.warm_target)) return loop(kernel, tile, tile.data, options);
-  bool all_valid = true;
+  bool none_skipped = true;
   for (int64_t number = 0; number < tile.planes.extent; ++number) {
     Block plane = tile;
     narrow(plane, &Nest::planes, {number, number + 1});
     warm_target(plane);
-    all_valid &= loop(kernel, plane, plane.data, options);
+    none_skipped &= loop(kernel, plane, plane.data, options);
   }
-  return all_valid;
+  return none_skipped;
 }
 
 void warm_target(const Block& block) {

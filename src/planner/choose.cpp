@@ -13,7 +13,7 @@ constexpr double most_total_time = 2.6;
 /// More tasks must also shorten the call by this factor, or the cores are better left to the host.
 constexpr double least_gain = 1.05;
 
-/// Comparing all strategies takes about half as long as a fork, which a call of fewer than this many cannot repay.
+/// Comparing all strategies takes about half as long as a fork, which a call as short as this many forks cannot repay.
 constexpr double forks_worth_comparing = 4;
 
 /// The fastest of the proposals of `strategies`, for 1, 2, 4 and so on tasks.

@@ -8,7 +8,8 @@
 namespace tk::planner {
 namespace {
 
-/// A call promises to take under 1 MiB plus 128 bytes for each element. The rest of that is for copies of their inputs.
+/// A call promises to take under 1 MiB plus 128 bytes for each element. What these leave of that is for copies of
+/// inputs.
 constexpr int64_t scratch_allowance = 768 << 10;
 constexpr int64_t scratch_per_element = 88;
 
@@ -118,12 +119,17 @@ class Runner {
     };
     const bool checked = !problem.must_check;
     consider({.checked = checked});
-    if (may_seem_local(problem, machine_)) consider({.checked = checked, .local = true});
+    if (may_seem_local(problem, machine_)) {
+      consider({.checked = checked, .local = true});
+      if (problem.has_rows()) {
+        for (const bool local : {false, true}) consider({.checked = checked, .local = local, .gradual = true});
+      }
+    }
     if (!may_seem_sorted(problem)) return most;
-    const Decision hopeful = consider({.checked = checked, .sorted = true, .local = true});
-    if (hopeful.check == Check::with_order) consider({.checked = true, .local = true});
+    const Decision hopeful = consider({.checked = checked, .sorted = true, .local = true, .gradual = true});
+    if (hopeful.check == Check::with_order) consider({.checked = true, .local = true, .gradual = true});
     if (hopeful.check == Check::on_trial)
-      consider({.checked = checked, .local = true},
+      consider({.checked = checked, .local = true, .gradual = true},
                context_.scratch.heap_bytes_for(hopeful.scratch_bytes) != 0 ? hopeful.scratch_bytes : 0);
     return most;
   }

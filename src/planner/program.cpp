@@ -15,13 +15,15 @@ bool is_small(const Problem& problem) {
          elements * problem.element_bytes() <= small_bytes;
 }
 
-/// For a reduction that `self` cannot hold: accumulators on the stack, or else a sort there.
+/// For a reduction that widens or has a last step: accumulators on the stack, or else a sort there.
 [[gnu::noinline]] void decide_on_stack(const Problem& problem, int64_t stack_left, Decision& decision) {
   const Accumulators accumulators = Accumulators::least_for(problem, decision.tile);
   if (accumulators.bytes() <= stack_left && accumulated.supports(problem, {})) {
     decision.strategy = &accumulated;
-    decision.loop =
-        &choose_loop({*problem.kernel, accumulators.nest(), accumulators.counted(), false, accumulators.resets()});
+    decision.loop = &choose_loop({.kernel = *problem.kernel,
+                                  .nest = accumulators.nest(),
+                                  .counted = accumulators.counted(),
+                                  .resets = accumulators.resets()});
     decision.scratch_bytes = accumulators.bytes();
   } else if (problem.elements() <= heapless_elements && sorted_by_line.supports(problem, {})) {
     // Deciding as for a large call would go deeper into the stack than these calls promise.

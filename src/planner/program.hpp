@@ -38,9 +38,9 @@ void prepare(Program& program, int64_t stack_left, const Tuning* tuning);
 inline kernels::Survey check_keys(const Program& program, Addresses data, const Threads& threads) {
   const Problem& problem = program.problem;
   if (program.quick_check != nullptr && program.quick_check(data[op::index], problem.contiguous_keys, problem.size()))
-    return {};
+    return {.in_range = true, .valid = true};
   return problem.must_check ? survey_index({problem, data}, threads, /*order=*/false)
-                            : kernels::Survey{true, problem.has_valid_keys};
+                            : kernels::Survey{.in_range = true, .valid = problem.has_valid_keys};
 }
 
 Outcome run_by_strategy(const char* name, const Program& program, Addresses data, const Axes* whole_arg,

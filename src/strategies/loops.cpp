@@ -59,30 +59,30 @@ bool takes_listed_columns(const Demand& d) { return !d.kernel.has_arg; }
 
 // What they suit.
 
-bool is_wide(const Demand& d) { return d.nest.columns.extent > 1; }
-bool has_wide_rows(const Demand& d) { return is_wide(d) && has_rows(d); }
+bool has_several_columns(const Demand& d) { return d.nest.columns.extent > 1; }
+bool has_multi_column_rows(const Demand& d) { return has_several_columns(d) && has_rows(d); }
 
 /// Taking several rows at a time costs more to set up than a few rows do, but less than a list, which counts would
 /// need.
 bool has_many_rows(const Demand& d) {
-  return has_wide_rows(d) && (d.nest.updates.extent > kernels::few_rows || d.counted);
+  return has_multi_column_rows(d) && (d.nest.updates.extent > kernels::few_rows || d.counted);
 }
 
 /// Without a list there is no looking ahead.
-bool has_cached_rows(const Demand& d) { return has_wide_rows(d) && !prefetches(d.hints) && !d.hints.stream; }
+bool needs_no_lookahead(const Demand& d) { return has_multi_column_rows(d) && !prefetches(d.hints) && !d.hints.stream; }
 
 /// Rows share their offsets through a list, unless there are too few elements to repay making one.
 template <Order order>
 bool goes_by_elements(const Demand& d) {
   const Nest& nest = d.nest;
-  return best_order(nest, is_wide(d)) == order &&
-         (!has_wide_rows(d) || d.kernel.has_arg ||
+  return best_order(nest, has_several_columns(d)) == order &&
+         (!has_multi_column_rows(d) || d.kernel.has_arg ||
           product(nest.planes.extent, nest.updates.extent, nest.columns.extent) <= rows_per_list);
 }
 
 /// Going down a single column, the strided loop does not prefetch, and a list does.
 bool suits_strided_lines(const Demand& d) {
-  const bool misses = d.hints.prefetch_target && !is_wide(d) && d.nest.updates.extent >= rows_per_list;
+  const bool misses = d.hints.prefetch_target && !has_several_columns(d) && d.nest.updates.extent >= rows_per_list;
   return goes_by_elements<Order::down_updates>(d) && (!misses || d.kernel.has_arg);
 }
 
@@ -120,13 +120,14 @@ constexpr Loop strided(const char* name, bool (*suits)(const Demand&) = goes_by_
           update_elements<&Kernel::strided_lines, order>};
 }
 
-/// In the order of preference. The last takes whatever is left, but for a kernel with an arg, which the three strided
-/// loops take between them.
+/// In the order of preference. The last takes whatever is left, but for a kernel with an arg, which `strided_lines`,
+/// `across_columns` and `across_planes` take between them.
 constexpr std::array loops = {
     Loop{"narrow_rows", takes_narrow_rows, has_many_rows, cost_of_rows, update_rows<&Kernel::narrow_rows>},
     Loop{"narrow_constant", takes_narrow_constant, has_many_rows, cost_of_rows, update_narrow_constant},
-    Loop{"plain_rows", takes_plain_rows, has_cached_rows, cost_of_rows, update_rows<&Kernel::plain_rows>},
-    Loop{"listed_rows", takes_listed_rows, has_wide_rows, cost_of_listed_rows, update_listed<&Kernel::listed_rows>},
+    Loop{"plain_rows", takes_plain_rows, needs_no_lookahead, cost_of_rows, update_rows<&Kernel::plain_rows>},
+    Loop{"listed_rows", takes_listed_rows, has_multi_column_rows, cost_of_listed_rows,
+         update_listed<&Kernel::listed_rows>},
     Loop{"dense_lines", takes_dense_lines, goes_by_elements<Order::down_updates>,
          cost_of_elements<&Costs::dense_element>, update_elements<&Kernel::dense_lines, Order::down_updates>},
     strided<Order::down_updates>("strided_lines", suits_strided_lines),
@@ -136,7 +137,8 @@ constexpr std::array loops = {
          update_listed<&Kernel::listed_columns>},
 };
 
-/// A search that is unrolled, so that its conditions are inlined and share their parts. A small call would feel more.
+/// The search is unrolled, so that its conditions are inlined and share their parts. Calling each would slow small
+/// calls.
 template <std::size_t number = 0>
 const Loop& first_that_suits(const Demand& demand) {
   constexpr Loop loop = loops[number];
@@ -157,7 +159,10 @@ std::span<const Loop> all_loops() { return loops; }
 const Loop& choose_reset_loop(const Demand& demand, const Loop* forced) {
   Nest nest = demand.nest;
   read_one_value(nest);
-  return choose_loop({dispatch::mover(demand.kernel.element_bytes), nest, false, demand.filtered, false, demand.hints},
+  return choose_loop({.kernel = dispatch::mover(demand.kernel.element_bytes),
+                      .nest = nest,
+                      .filtered = demand.filtered,
+                      .hints = demand.hints},
                      forced);
 }
 

@@ -23,7 +23,7 @@ struct Demand {
 
 /// How much a loop has to do in a whole call.
 struct Work {
-  double keys;  ///< as the tiles meet them
+  double keys;  ///< counted once for each tile that reads them
   double elements;
   double readers;     ///< so many tasks read each key, if the keys are filtered
   bool skips_checks;  ///< if the keys prove valid, as they mostly do
@@ -35,7 +35,7 @@ struct Loop {
   bool (*supports)(const Demand& demand);
   /// Whether it is faster than the loops after it. Nothing about correctness belongs here.
   bool (*suits)(const Demand& demand);
-  /// Of its instructions. Cache misses are the same for all loops, and are priced apart.
+  /// The time of its instructions. Cache misses are the same for all loops, and are priced apart.
   double (*cost)(const Costs& costs, const Demand& demand, const Work& work);
   UpdateLoop run;
 };

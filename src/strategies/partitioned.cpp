@@ -121,13 +121,13 @@ class Partitioner {
   [[nodiscard]] bool run(const Block& plane) const {
     for (int64_t first = 0; first < problem_.count(); first += layout_.round) {
       const Range round{first, std::min(first + layout_.round, problem_.count())};
-      const bool all_valid = threads_.all(tasks_, [&](int64_t task) {
+      const bool none_skipped = threads_.all(tasks_, [&](int64_t task) {
         const Range mine = share(round.size(), tasks_, task);
         Block stretch = plane;
         narrow(stretch, &Nest::updates, {first + mine.begin, first + mine.end});
         return layout_.buckets.fill(buckets_of(task), stretch);
       });
-      if (!all_valid && problem_.must_check) return false;
+      if (!none_skipped && problem_.must_check) return false;
       weigh_buckets();
       const int64_t appliers = std::min(tasks_, layout_.buckets.count());
       threads_.run(appliers, [&](int64_t task) {

@@ -70,7 +70,7 @@ bool run(const Job& job, const Decision& decision, const Threads& threads, std::
 
   // With an arg, `self` competes when the copies are finished, and not before.
   const UpdateOptions options{{.include_self = false}, decision.hints};
-  const bool all_valid = threads.all(decision.tasks, [&](int64_t task) {
+  const bool none_skipped = threads.all(decision.tasks, [&](int64_t task) {
     bool in_range = true;
     const Range mine = share(tiling.count() * copies, decision.tasks, task);
     for (int64_t number = mine.begin; number < mine.end; ++number) {
@@ -83,7 +83,7 @@ bool run(const Job& job, const Decision& decision, const Threads& threads, std::
     }
     return in_range;
   });
-  if (!all_valid && problem.must_check) return false;
+  if (!none_skipped && problem.must_check) return false;
 
   clear_arg(job, threads);
   const int64_t finishers = threads.tasks_for(product(decision.scratch_bytes, 2));

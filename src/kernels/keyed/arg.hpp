@@ -43,7 +43,7 @@ bool challenge_lines(const Nest& nest, const Nesting& order, Addresses data, boo
   const int64_t wrap = nest.wrap;
   const int64_t position_step = &order.along == &nest.updates ? 1 : 0;
   assert(position_step == 1 || &lines == &nest.updates);
-  bool all_valid = true;
+  bool none_skipped = true;
   for (int64_t o = 0; o < order.outer.extent; ++o) {
     for (int64_t line = 0; line < lines.extent; ++line) {
       const auto start = [&](op::Operand operand) {
@@ -59,7 +59,7 @@ bool challenge_lines(const Nest& nest, const Nesting& order, Addresses data, boo
         int64_t key = compiler::likely(is_common(keys.type)) ? common_key_at(keys, i) : key_at(keys, i);
         if (!in_range(key, destinations.extent) && !in_range(key = wrapped(key, wrap), destinations.extent))
             [[unlikely]] {
-          all_valid = false;
+          none_skipped = false;
           continue;
         }
         challenge<R, wins_are_rare>(target + key * destinations.stride[op::target],
@@ -67,7 +67,7 @@ bool challenge_lines(const Nest& nest, const Nesting& order, Addresses data, boo
       }
     }
   }
-  return all_valid;
+  return none_skipped;
 }
 
 /// A LineLoop for every type of key.

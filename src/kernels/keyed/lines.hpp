@@ -127,7 +127,7 @@ bool update_dense_lines(const Nest& nest, const Axis& lines, const Axis& /*along
   std::byte* value = start.values;
   const int64_t key_gap = lines.stride[op::index] - length * key_bytes;
   const int64_t value_gap = lines.stride[op::values] - length * step;
-  bool all_valid = true;
+  bool none_skipped = true;
   for (int64_t lines_left = lines.extent; lines_left > 0; --lines_left) {
     for (int64_t left = length; left > 0;) {
       for (; left >= keys_at_once; left -= keys_at_once) {
@@ -156,7 +156,7 @@ bool update_dense_lines(const Nest& nest, const Axis& lines, const Axis& /*along
         if (in_range(key, size) || in_range(key = wrapped(key, nest.wrap), size)) [[likely]] {
           apply<Action, counted>(target + key * each, value, counts + key * count_bytes);
         } else {
-          all_valid = false;
+          none_skipped = false;
         }
       }
     }
@@ -165,7 +165,7 @@ bool update_dense_lines(const Nest& nest, const Axis& lines, const Axis& /*along
     target += lines.stride[op::target];
     if constexpr (counted) counts += lines.stride[op::counts];
   }
-  return all_valid;
+  return none_skipped;
 }
 
 /// Lines along any axis, with any strides.
@@ -196,7 +196,7 @@ bool update_strided_lines(const Nest& nest, const Axis& lines, const Axis& along
     advance(target, target_step);
     if constexpr (counted) advance(counts, count_step);
   };
-  bool all_valid = true;
+  bool none_skipped = true;
   for (int64_t lines_left = lines.extent; lines_left > 0; --lines_left) {
     if (lines_left == lines_ahead) [[unlikely]] {
       later = 0;
@@ -224,7 +224,7 @@ bool update_strided_lines(const Nest& nest, const Axis& lines, const Axis& along
       if (in_range(key, size) || in_range(key = wrapped(key, nest.wrap), size)) [[likely]] {
         apply<Action, counted>(target + key * target_per_key, value, counts + key * count_per_key);
       } else {
-        all_valid = false;
+        none_skipped = false;
       }
     }
     keys += key_gap;
@@ -232,20 +232,20 @@ bool update_strided_lines(const Nest& nest, const Axis& lines, const Axis& along
     target += target_gap;
     if constexpr (counted) counts += count_gap;
   }
-  return all_valid;
+  return none_skipped;
 }
 
 using PlaneLoop = bool (*)(const Nest& nest, const Axis& lines, const Axis& along, LineStart start, const Hints& hints);
 
 [[gnu::noinline]] inline bool for_each_outer_step(PlaneLoop loop, const Nest& nest, const Nesting& order,
                                                   Addresses data, const Hints& hints) {
-  bool all_valid = true;
+  bool none_skipped = true;
   for (int64_t o = 0; o < order.outer.extent; ++o) {
     const auto start = [&](op::Operand operand) { return data[operand] + o * order.outer.stride[operand]; };
-    all_valid &= loop(nest, order.lines, order.along,
-                      {start(op::target), start(op::index), start(op::values), start(op::counts)}, hints);
+    none_skipped &= loop(nest, order.lines, order.along,
+                         {start(op::target), start(op::index), start(op::values), start(op::counts)}, hints);
   }
-  return all_valid;
+  return none_skipped;
 }
 
 template <PlaneLoop loop>

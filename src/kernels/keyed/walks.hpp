@@ -48,7 +48,7 @@ template <class Body>
   Keys keys = keys_of(nest, data);
   std::byte* target = data[op::target];
   std::byte* first_value = data[op::values];
-  bool all_valid = true;
+  bool none_skipped = true;
   for (int64_t planes_left = nest.planes.extent;;) {
     const std::byte* const first_key = keys.data;
     std::byte* value = first_value;
@@ -57,10 +57,10 @@ template <class Body>
           [[likely]] {
         body(target + key * target_per_key, value);
       } else {
-        all_valid = false;
+        none_skipped = false;
       }
     }
-    if (--planes_left == 0) return all_valid;
+    if (--planes_left == 0) return none_skipped;
     keys.data = first_key + nest.planes.stride[op::index];
     target += nest.planes.stride[op::target];
     first_value += nest.planes.stride[op::values];
@@ -96,7 +96,7 @@ class KeyedRows {
   /// returns false if a key was out of range.
   template <class Body>
   [[gnu::always_inline]] bool walk(Body body) {
-    bool all_valid = true;
+    bool none_skipped = true;
     for (int64_t plane = 0; plane < nest_.planes.extent; ++plane) {
       start(plane);
       for (int64_t left = nest_.updates.extent; left > 0;) {
@@ -117,12 +117,12 @@ class KeyedRows {
           if (in_range(key[0], size_)) [[likely]] {
             update(key, body);
           } else {
-            all_valid = false;
+            none_skipped = false;
           }
         }
       }
     }
-    return all_valid;
+    return none_skipped;
   }
 
  private:
