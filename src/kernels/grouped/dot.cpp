@@ -169,12 +169,11 @@ GroupLoop choose_dot(const GroupOperands& operands, bool /*has_sources*/) {
     const bool contiguous = operands.by_destination.column == size && operands.by_source.column == size &&
                             operands.by_update.column == size;
     constexpr int widest = is_common ? 4 * lanes : is_fallback ? 0 : lanes;
-    return choose_piece < widest, 2,
-           is_common ? 2
-                     : lanes > (contiguous ? operands.columns : 1, [](auto half, int64_t columns) {
-                         return GroupLoop{
-                             .run = multiply_rows < E, half(), half() != 0 && half() == widest >, .columns = columns};
-                       });
+    constexpr int least = is_common ? 2 : lanes;
+    return choose_piece<widest, 2, least>(contiguous ? operands.columns : 1, [&](auto half, int64_t columns) {
+      constexpr bool repeats = 2 * half() > widest;
+      return GroupLoop{.run = multiply_rows<E, half(), repeats>, .columns = columns};
+    });
   }
   GroupLoop loop{.run = dot_rows<E, 1, false>,
                  .columns = operands.columns,

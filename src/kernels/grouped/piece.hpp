@@ -120,7 +120,8 @@ template <int widest, int step, int least, int half = widest, class Make>
     return make(Constant<0>{}, 1);
   } else {
     constexpr int64_t next = half / step;
-    if (columns >= half && columns > (next < least ? 1 : 2 * next))
+    constexpr int64_t too_few = next < least ? 1 : 2 * next;  // a narrower piece takes so many
+    if (columns > (too_few < half ? half - 1 : too_few))
       return make(Constant<half>{}, half == widest ? columns : lesser(columns, int64_t{2} * half));
     return choose_piece<widest, step, least, next>(columns, make);
   }

@@ -141,12 +141,13 @@ GroupLoop choose_rows(int64_t contiguous_columns) {
   };
   if constexpr (has_every_size && is_float32 && R::takes_weights && weighting != Weights::by_plane) {
     // Pieces of three quarters of that often cover an odd width with less overlap.
-    constexpr int64_t other = widest / 4 * 3;
+    constexpr int64_t other = int64_t{widest} / 4 * 3;
     const auto covered = [&](int64_t half) { return (contiguous_columns + 2 * half - 1) / (2 * half) * half; };
     if (contiguous_columns > widest && covered(other) < covered(widest))
       return make(Constant<other>{}, contiguous_columns);
   }
-  return choose_piece < widest, has_every_size ? 2 : 4, least > (contiguous_columns, make);
+  constexpr int step = has_every_size ? 2 : 4;
+  return choose_piece<widest, step, least>(contiguous_columns, make);
 }
 
 /// Contiguous complex numbers, as twice as many columns of their components.

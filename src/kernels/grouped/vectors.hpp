@@ -46,7 +46,7 @@ template <bool upper, class V>
 /// Combines the lower half of a vector with the upper, again and again, until `lanes` are left.
 template <int lanes, class V, class Combine>
 [[gnu::always_inline]] inline auto fold_to(V v, [[maybe_unused]] Combine combine) {
-  if constexpr (std::is_arithmetic_v<V>) {
+  if constexpr (std::is_arithmetic_v<V>) {  // NOLINT(bugprone-branch-clone): only a vector has a v[0]
     return v;
   } else if constexpr (sizeof(V) / sizeof(v[0]) == lanes) {
     return v;

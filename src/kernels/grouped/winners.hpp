@@ -117,12 +117,11 @@ GroupLoop choose_winners(const GroupOperands& operands, bool /*has_sources*/) {
   constexpr int widest = widest_half_with_arg<R>;
   const bool contiguous =
       operands.by_destination.column == size && operands.by_source.column == size && operands.arg.column == 8;
-  return choose_piece < widest, 2,
-         is_tuned<R> ? 2
-                     : 16 / sizeof(A) > (contiguous ? operands.columns : 1, [](auto half, int64_t columns) {
-                         return GroupLoop{
-                             .run = find_winners < R, half(), half() != 0 && half() == widest >, .columns = columns};
-                       });
+  constexpr int least = is_tuned<R> ? 2 : 16 / sizeof(A);
+  return choose_piece<widest, 2, least>(contiguous ? operands.columns : 1, [&](auto half, int64_t columns) {
+    constexpr bool repeats = 2 * half() > widest;
+    return GroupLoop{.run = find_winners<R, half(), repeats>, .columns = columns};
+  });
 }
 
 }  // namespace tk::kernels::TK_ISA
