@@ -34,8 +34,8 @@ add_library(tk_pytorch MODULE library/by_path.cpp)
 target_link_libraries(tk_pytorch PRIVATE tk_pytorch_routes)
 
 if(SKBUILD)
-  add_library(tk_torch_package MODULE library/graph.cpp)
-  # Without this, GCC does not vectorise the loop in ties.hpp. It changes no result.
+  add_library(tk_torch_package MODULE library/operators.cpp)
+  # Without this, GCC does not vectorise the loops in ties.hpp. It changes no result.
   target_compile_options(tk_torch_package PRIVATE -fno-trapping-math)
   target_link_libraries(tk_torch_package PRIVATE tk_pytorch_routes)
   install(TARGETS tk_torch_package DESTINATION tk_kernels/torch)

@@ -1,3 +1,4 @@
+import gc
 import importlib
 import sys
 import types
@@ -20,6 +21,10 @@ def pytest_configure(config):
     for notice in ("index_reduce.. is in beta", "The reduce argument of torch.scatter", "`torch.jit.script` is"):
         config.addinivalue_line("filterwarnings", f"ignore:{notice}")
     config.addinivalue_line("filterwarnings", "ignore:::torch_geometric.*")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The collector would go through all of PyTorch's objects again and again.
 
 
 @pytest.fixture

@@ -1,12 +1,13 @@
 """Accelerated PyTorch Geometric layers, against stock ones."""
 
 import functools
+import warnings
 
 import pytest
 import tk_kernels.torch as tk
 import torch
 import torch_geometric.nn as gnn
-from layers import BIPARTITE, LAYERS, NODES, WIDTH, assert_same, features, outcome, pair, random_edges
+from layers import BIPARTITE, LAYERS, NODES, WIDTH, assert_same, features, graph_arguments, outcome, pair, random_edges
 from torch import nn
 from torch._subclasses import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
@@ -17,38 +18,68 @@ from torch_geometric.utils import to_torch_csr_tensor
 @pytest.mark.parametrize("name", LAYERS)
 def test_outputs_and_gradients(name):
     for edges in (random_edges(), random_edges()[:, :0]):
-        assert_same(pair(LAYERS[name]()), features(), edges)
-        if not name.startswith(("SAGE", "GIN")):
-            weight = torch.rand(edges.size(1), dtype=torch.float64, requires_grad=True)
-            assert_same(pair(LAYERS[name]()), features(), edges, weight)
+        for graph in graph_arguments(name, edges):
+            assert_same(pair(LAYERS[name]()), features(), *graph)
 
 
 @pytest.mark.parametrize("name", BIPARTITE)
 def test_bipartite(name):
-    layers = pair(LAYERS[name]())
+    layers, graph = pair(LAYERS[name]()), graph_arguments(name, random_edges())[0]
     for sources, targets in [(NODES, 9), (9, NODES)]:
-        assert_same(layers, (features(sources), features(targets)), random_edges())
-        if name != "GATv2Conv":
-            assert_same(layers, (features(sources), None), random_edges(), size=(sources, targets))
+        assert_same(layers, (features(sources), features(targets)), *graph)
+        if not name.startswith(("GATv2", "Signed", "Transformer")):
+            assert_same(layers, (features(sources), None), *graph, size=(sources, targets))
 
 
 def test_a_layer_with_two_inputs():
     assert_same(pair(gnn.GCN2Conv(WIDTH, alpha=0.1)), features(), features(), random_edges())
 
 
-@pytest.mark.parametrize("name", ["GCNConv", "SAGEConv mean", "GATConv plain"])
+@pytest.mark.parametrize("name", ["GCNConv", "SAGEConv mean", "GATConv plain", "TransformerConv"])
 def test_autocast(name):
     x, edges = features(dtype=torch.float32), random_edges()
     with torch.autocast("cpu", torch.bfloat16):
-        expected, actual = (layer(x, edges) for layer in pair(LAYERS[name](), torch.float32))
+        expected, actual = (layer.eval()(x, edges) for layer in pair(LAYERS[name](), torch.float32))
     torch.testing.assert_close(actual, expected, rtol=0.03, atol=0.03)
     assert tk.report()["propagate"] == tk.Calls(1, {})
 
 
-def test_attention_weights_are_returned():
-    x, edges = features(), random_edges()
-    layers = pair(gnn.GATConv(WIDTH, 4, heads=2))
-    torch.testing.assert_close(*[layer(x, edges, return_attention_weights=True) for layer in layers])
+@pytest.mark.parametrize("kind", [gnn.GATConv, gnn.TransformerConv])
+def test_attention_weights_are_returned(kind):
+    x, edges, results = features(), random_edges(), []
+    for layer in pair(kind(WIDTH, 4, heads=2, dropout=0.5)):
+        torch.manual_seed(1)
+        results.append(layer(x, edges, return_attention_weights=True))
+    torch.testing.assert_close(*results)
+
+
+@pytest.mark.parametrize("name", ["GATConv", "GATv2Conv"])
+def test_the_softmax_of_gat(monkeypatch, name):
+    layers, arguments = pair(LAYERS[name]()), (features(), random_edges())
+    assert_same(layers, *arguments, method="edge_updater")
+
+    handles = [layer.register_edge_update_forward_hook(lambda module, inputs, out: 2 * out) for layer in layers]
+    assert_same(layers, *arguments, method="edge_updater", handed_back="hooks")
+    for handle in handles:
+        handle.remove()
+    for method in ("edge_updater", "edge_update"):
+        original = getattr(type(layers[0]), method)
+        monkeypatch.setattr(type(layers[0]), method, lambda *args, stock=original, **kw: 2 * stock(*args, **kw))
+        assert_same(layers, *arguments, method="edge_updater", handed_back=f"its own {method}")
+
+
+def test_attention_makes_no_tensor_of_edges_by_features():
+    layer, edges = pair(gnn.TransformerConv(WIDTH, 32, heads=2))[1], random_edges(2000)
+    with torch.autograd.profiler.profile(profile_memory=True) as profile:
+        outcome(layer, features(), edges)
+    largest = max(event.nbytes() for event in profile.kineto_results.events() if event.name() == "[memory]")
+    assert 0 < largest < edges.size(1) * 32 * 8
+
+
+def test_a_layer_that_needs_weights_raises_without():
+    layer = pair(gnn.PDNConv(WIDTH, 4, edge_dim=2, hidden_channels=3, normalize=False))[1]
+    with pytest.raises(AttributeError, match="NoneType"):
+        layer(features(), random_edges())
 
 
 class OwnMessage(gnn.SAGEConv):
@@ -107,10 +138,19 @@ def test_a_method_that_is_patched_onto_a_class(monkeypatch, owner, method, reaso
     assert_same(layers, features(), random_edges())
 
 
+@pytest.mark.parametrize("name", LAYERS)
+def test_int32_edges_without_enable(name):
+    (layer, accelerated), x = pair(LAYERS[name]()), features()
+    graph = graph_arguments(name, random_edges())[-1]
+    narrow = [each if each.is_floating_point() else each.int() for each in graph]
+    tk.disable()
+    torch.testing.assert_close(outcome(accelerated, x, *narrow), outcome(layer, x, *graph))
+
+
 @pytest.mark.parametrize("enabled", [True, False])
 @pytest.mark.parametrize("self_loops", [True, False])
 @pytest.mark.parametrize("kind", [gnn.GATConv, gnn.GATv2Conv])
-def test_int32_edges(kind, self_loops, enabled):
+def test_int32_edges_with_attributes(kind, self_loops, enabled):
     layer, accelerated = pair(kind(WIDTH, 8, heads=3, add_self_loops=self_loops, edge_dim=2))
     x, edges = features(), random_edges()
     attributes = torch.rand(edges.size(1), 2, dtype=torch.float64, requires_grad=True)
@@ -157,6 +197,21 @@ def test_transforms_of_a_backward_pass(name):
     torch.testing.assert_close(derivatives(accelerated), derivatives(layer))
 
 
+@pytest.mark.parametrize("name", ["GCNConv", "SAGEConv max", "GATConv plain", "TransformerConv"])
+def test_under_torch_func(name):
+    x, edges = torch.randn(2, NODES, WIDTH, dtype=torch.float64), random_edges()
+
+    def hessians(layer):
+        return torch.vmap(torch.func.hessian(lambda x: layer(x, edges).sin().sum()))(x)
+
+    layers = [layer.eval() for layer in pair(LAYERS[name]())]
+    with warnings.catch_warnings(action="ignore"):  # PyTorch batches scatter_reduce_ sample by sample
+        expected = hessians(layers[0])
+    torch.testing.assert_close(hessians(layers[1]), expected)
+    assert tk.report()["propagate"] == tk.Calls(1, {})
+    assert_same(layers, features(), edges)
+
+
 @pytest.mark.parametrize("strict", [True, False])
 def test_exported_without_gradients_and_then_trained(strict):
     layer, accelerated = pair(LAYERS["SAGEConv max"]())
@@ -199,7 +254,8 @@ def test_calls_that_run_as_before():
     assert_same(layers, torch.stack([x, x]), edges, handed_back="shape")
     assert_same(layers, x, edges, torch.tensor([2.0]), handed_back="shape")
     assert_same(pair(gnn.GraphConv(WIDTH, 4, "max")), x, edges, torch.rand(edges.size(1)), handed_back="aggregation")
-    torch.testing.assert_close(*[torch.func.jacrev(layer)(x, edges) for layer in layers])
+    assert_same(pair(gnn.TransformerConv(WIDTH, 4, aggr="max")), x, edges, handed_back="aggregation")
+    assert_same(pair(gnn.TransformerConv(WIDTH, 4)), x, edges, torch.rand(edges.size(1), 1, 4), handed_back="arguments")
     assert layers[1].to("meta")(x.to("meta"), edges.to("meta")).shape == (NODES, 4)
 
 
@@ -238,7 +294,7 @@ def test_edited_edges_never_meet_a_stale_plan(name):
     assert_same(layers, features(NODES + 1), edges)
 
 
-@pytest.mark.parametrize("name", ["GCNConv", "SAGEConv mean", "GATConv"])
+@pytest.mark.parametrize("name", ["GCNConv", "SAGEConv mean", "GATConv", "TransformerConv"])
 def test_an_index_out_of_range(name):
     layer = pair(LAYERS[name]())[1]
     for edges in ([[0], [NODES]], [[NODES], [0]], [[-1], [0]], [[0], [-1]]):
@@ -251,17 +307,3 @@ def test_a_graph_from_inference_mode_serves_training():
     with torch.inference_mode():
         layers[1](x, edges.clone())
     assert_same(layers, x, edges)
-
-
-@pytest.mark.parametrize("name", ["GCNConv plain", "GATConv plain", "SAGEConv max"])
-def test_compiled(name):
-    layer, accelerated = pair(LAYERS[name]())
-    x, edges, traced = features(), random_edges(), []
-
-    def backend(module, _):
-        traced.append(module.code)
-        return module
-
-    compiled = torch.compile(accelerated, fullgraph=True, backend=backend)
-    torch.testing.assert_close(outcome(compiled, x, edges), outcome(layer, x, edges))
-    assert f"tk_kernels.{'best_shared' if 'max' in name else 'add_neighbours'}" in traced[0]

@@ -1,12 +1,14 @@
-"""Graph and aggregate, against a loop over the edges."""
+"""Graph and its operators, against a loop over the edges."""
 
 import copy
 import itertools
 import pickle
+from functools import partial
 
 import pytest
 import tk_kernels.torch as tk
 import torch
+from tk_kernels.torch import _cache
 from tk_kernels.torch import _operators as operators
 from torch.autograd import gradcheck, gradgradcheck
 
@@ -68,13 +70,77 @@ def test_gradcheck(graph, reduce, shapes):
     check_derivatives(lambda x, weight: tk.aggregate(graph, x, reduce, weight), inputs(*shapes))
 
 
+def softmax_by_loop(edge_index, scores):
+    same_target = (edge_index[1, :, None] == edge_index[1]).view(EDGES, EDGES, *[1] * (scores.dim() - 1))
+    return (scores - scores.where(same_target, -torch.inf).logsumexp(1)).exp()
+
+
+def attention(graph, keys, queries):
+    return tk.aggregate(graph, keys, "sum", tk.edge_softmax(graph, tk.edge_dot(graph, keys, queries)))
+
+
+def attention_by_loop(edge_index, keys, queries):
+    scores = (keys[edge_index[0]] * queries[edge_index[1]]).sum(-1)
+    return by_loop(edge_index, keys, "sum", softmax_by_loop(edge_index, scores))
+
+
+def ends(*row, dtype=torch.float64):
+    return tuple(torch.randn(nodes, *row, dtype=dtype, requires_grad=True) for nodes in (SOURCES, TARGETS))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16, torch.float16], ids=str)
+@pytest.mark.parametrize("row", [(1,), (19,), (2, 3), (2, 2, 3)], ids=str)
+def test_attention(edge_index, row, dtype):
+    tolerance, graph = 64 * torch.finfo(dtype).eps, tk.Graph(edge_index.int(), (SOURCES, TARGETS))
+    leaves = ends(*row, dtype=dtype)
+    permuted = [each.transpose(0, -1).contiguous().transpose(0, -1) for each in leaves]
+    results = [
+        attention(graph, *permuted),
+        attention_by_loop(edge_index, *[each.double() for each in leaves]).to(dtype),
+    ]
+    outcomes = [(out, torch.autograd.grad(out, leaves, leaves[1].detach())) for out in results]
+    torch.testing.assert_close(*outcomes, rtol=tolerance, atol=tolerance)
+
+
+def test_gradcheck_of_attention(graph):
+    check_derivatives(lambda *each: tk.edge_dot(graph, *each), ends(2, 3))
+    check_derivatives(lambda scores: tk.edge_softmax(graph, scores), inputs((), (2,))[1:])
+
+
+def test_softmax_of_extremes_and_of_nothing():
+    graph = tk.Graph(torch.tensor([[0] * 6, [0, 1, 0, 1, 2, 2]]))
+    scores = torch.tensor([1e30, -torch.inf, 1e30, -1e30, torch.nan, 0])
+    expected = torch.tensor([0.5, 0, 0.5, 1, torch.nan, torch.nan])
+    torch.testing.assert_close(tk.edge_softmax(graph, scores), expected, equal_nan=True)
+
+    leaves = ends(2, 3)
+    out = attention(tk.Graph(torch.zeros(2, 0, dtype=torch.int64), (SOURCES, TARGETS)), *leaves)
+    assert not any(each.any() for each in (out, *torch.autograd.grad(out.sum(), leaves)))
+
+
+def test_bad_attention(graph):
+    source, target = ends(2, 3)
+    for error, message, call in [
+        (RuntimeError, f"has {SOURCES} sources", lambda: tk.edge_dot(graph, target, target)),
+        (RuntimeError, f"has {TARGETS} targets", lambda: tk.edge_dot(graph, source, source)),
+        (RuntimeError, "same features", lambda: tk.edge_dot(graph, source, target[:, :1])),
+        (RuntimeError, "same features", lambda: tk.edge_dot(graph, source[:, 0, 0], target[:, 0, 0])),
+        (RuntimeError, "float32", lambda: tk.edge_dot(graph, source, target.float())),
+        (RuntimeError, f"has {EDGES} edges", lambda: tk.edge_softmax(graph, torch.tensor(1.0))),
+        (NotImplementedError, "floating point", lambda: tk.edge_softmax(graph, torch.arange(EDGES))),
+    ]:
+        with pytest.raises(error, match=message):
+            call()
+
+
 def test_gradcheck_of_shared_ties(graph):
     check_derivatives(lambda x: operators.best_shared(x, graph._edges, TARGETS, True), inputs((2, 3), None)[:1])
 
 
 def test_shared_ties_at_any_number_of_threads(set_threads):
-    edges, x = torch.randint(500, (2, 5000)), torch.randint(1, 4, (500, 33)).float().requires_grad_()
-    upstream, index = torch.randn_like(x), edges[1, :, None].expand(-1, 33)
+    width = 64 + 16 + 4 + 3  # a block of each size
+    edges, x = torch.randint(500, (2, 5000)), torch.randint(1, 4, (500, width)).float().requires_grad_()
+    upstream, index = torch.randn_like(x), edges[1, :, None].expand(-1, width)
     stock = torch.zeros_like(x).scatter_reduce(0, index, x[edges[0]], "amax", include_self=False)
     expected = torch.autograd.grad(stock, x, upstream)
     for threads in (1, 3):
@@ -204,6 +270,37 @@ def test_stacked_transforms(edge_index, graph, reduce):
         torch.testing.assert_close(actual, expected)
 
 
+@pytest.mark.filterwarnings("error:There is a performance drop")
+@pytest.mark.parametrize("reduce", ["sum", "mean", "max", "attention"])
+def test_batches_and_hessians(edge_index, graph, reduce):
+    if reduce == "attention":
+        leaves, functions = ends(2, 2), (partial(attention, graph), partial(attention_by_loop, edge_index))
+    else:
+        leaves = inputs((2, 2), (2,))
+        functions = lambda x, w: tk.aggregate(graph, x, reduce, w), lambda x, w: by_loop(edge_index, x, reduce, w)
+    x, other = leaves
+    xs, others = torch.randn(3, *x.shape).to(x), torch.randn(*other.shape, 3).to(x)
+
+    def transformed(function):
+        hessian = torch.func.hessian(lambda *each: function(*each).sin().sum(), (0, 1))
+        return [
+            torch.vmap(function, (0, None))(xs, other),
+            torch.vmap(function, (None, -1))(x, others),
+            torch.func.jacrev(function, (0, 1))(x, other),
+            torch.vmap(hessian, (0, -1))(xs, others),
+        ]
+
+    torch.testing.assert_close(*map(transformed, functions))
+
+
+def test_a_batch_of_graphs(edge_index):
+    batch, x = torch.stack([edge_index, edge_index.flip(0) % TARGETS]), torch.randn(2, SOURCES, 3)
+    actual = torch.vmap(lambda edges, x: tk.aggregate(tk.Graph(edges, (SOURCES, TARGETS)), x, "max"))(batch, x)
+    torch.testing.assert_close(
+        actual, torch.stack([by_loop(*each, "max", None) for each in zip(batch, x, strict=True)])
+    )
+
+
 @pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:`torch.jit.trace")
 @pytest.mark.parametrize("reduce", ["max", "min"])
 @pytest.mark.parametrize("trace", [torch.jit.trace, lambda *each: torch.export.export(*each).module()])
@@ -231,7 +328,7 @@ def test_flushed_denormals(graph, flush_denormals, dtype):
 def test_opcheck(edge_index, graph):
     x, weight = inputs((2, 3), (2,))
     by_target, edges = x[:TARGETS].detach().requires_grad_(), graph._edges
-    winners = operators.best_neighbour(x, edges, TARGETS, True, True)[1]
+    index, keeper = edge_index[1, :SOURCES, None, None], _cache.Keeper()
     for operator, arguments in [
         (operators.graph, (edge_index, SOURCES, TARGETS)),
         (operators.graph_from_csr, (torch.tensor([0, 3, EDGES]), edge_index[0], SOURCES)),
@@ -239,9 +336,14 @@ def test_opcheck(edge_index, graph):
         (operators.add_neighbours, (by_target, None, edges, True, SOURCES, False)),
         (operators.dot_neighbours, (by_target, x, edges, False)),
         (operators.best_neighbour, (x, edges, TARGETS, False, True)),
-        (operators.add_to_winners, (by_target, winners, SOURCES)),
+        (operators.softmax_edges, (weight, edges, TARGETS)),
         (operators.best_shared, (x, edges, TARGETS, True)),
-        (operators.add_ties, (by_target, x.detach(), x[:TARGETS].detach(), edges, True)),
+        (operators.average_ties, (by_target, x.detach(), x[:TARGETS].detach(), edges, True)),
+        (operators.add_at, (x, index, 0, TARGETS, False)),
+        (operators.take_at, (by_target, index - 1, 0, True)),
+        (operators.best_at, (by_target, x, index, 0, True, False)),
+        (operators.index_of_offsets, (torch.tensor([1, 3, 3]), 4)),
+        (_cache.kept_graph, (edge_index, SOURCES, TARGETS, keeper.ticket, 1)),
     ]:
         torch.library.opcheck(operator, arguments)
 

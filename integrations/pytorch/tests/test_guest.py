@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import signal
 import subprocess
 import sys
@@ -132,8 +133,11 @@ def losses_of(output):
     return [float(loss) for loss in with_tk]
 
 
-def test_example_alone_and_on_two_ranks():
-    alone = losses_of(output_of(sys.executable, *EXAMPLE))
+def test_example_alone_and_on_two_ranks(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", EXAMPLE)
+    with stock():
+        runpy.run_path(EXAMPLE[0], run_name="__main__")
+    alone = losses_of(capsys.readouterr().out)
     assert alone[-1] < alone[0]
 
     rendezvous = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]

@@ -9,7 +9,8 @@ import pytest
 import tk_kernels.torch as tk
 import torch
 import torch_geometric.nn as gnn
-from layers import LAYERS, WIDTH, assert_same, features, pair, random_edges
+from layers import LAYERS, WIDTH, assert_same, features, graph_of, pair, random_edges
+from tk_kernels.torch import _cache
 from torch import nn
 from torch.nn.utils.parametrize import register_parametrization
 
@@ -34,7 +35,7 @@ def test_layers_share_one_graph_and_old_ones_are_freed(model):
         edges = random_edges()
         for _ in range(2):
             model(features(), edges).sum().backward()
-            (graph,) = {weakref.ref(layer.propagate.graph) for layer in model.convs}
+            (graph,) = {weakref.ref(graph_of(layer)) for layer in model.convs}
             graphs.append(graph)
         assert graphs[-1] is graphs[-2]
     assert [graph() is None for graph in graphs] == [True] * 4 + [False] * 2
@@ -44,7 +45,7 @@ def test_layers_share_one_graph_and_old_ones_are_freed(model):
 def test_a_dropped_layer_frees_its_graph_at_once(twin_of, no_collector):
     layer = twin_of(pair(LAYERS["GCNConv"]())[1])
     layer(features(), random_edges()).sum().backward()
-    graph = weakref.ref(layer.propagate.graph)
+    graph = weakref.ref(graph_of(layer))
     del layer
     assert graph() is None
 
@@ -52,14 +53,23 @@ def test_a_dropped_layer_frees_its_graph_at_once(twin_of, no_collector):
 def test_a_lookup_compares_no_other_layers_graphs(monkeypatch):
     layers, x, edges = nn.ModuleList(gnn.LGConv(normalize=False) for _ in range(20)), features(), random_edges()
     tk.accelerate(layers)
-    compared, equal = [], torch.equal
-    monkeypatch.setattr(torch, "equal", lambda *both: compared.append(both) or equal(*both))
+    compared, fits = [], _cache.fits
+    monkeypatch.setattr(_cache, "fits", lambda *each: compared.append(each) or fits(*each))
     for shift, layer in enumerate(layers):
         layer(x, edges.roll(shift, 1))
     assert len(compared) == 0
     layers[0](x, edges.roll(7, 1).t().contiguous().t())
     assert len(compared) == 2
-    assert layers[0].propagate.graph is layers[7].propagate.graph
+    assert graph_of(layers[0]) is graph_of(layers[7])
+
+
+def test_a_layer_with_two_graphs_keeps_both():
+    layer, edges, kept = pair(LAYERS["SignedConv later"]())[1], (random_edges(), random_edges()), []
+    for _ in range(2):
+        layer(features(), *edges)
+        kept.append([weakref.ref(graph) for graph in layer.propagate.keeper.graphs])
+    assert len({graph() for graphs in kept for graph in graphs} - {None}) == 2
+    assert kept[0] == kept[1]
 
 
 def test_graphs_with_one_fingerprint_are_told_apart(monkeypatch):
@@ -103,18 +113,20 @@ def test_a_layer_that_copies_itself():
     assert_same(layers, features(), random_edges())
 
 
-def test_restore():
-    model = gnn.GCN(WIDTH, 4, num_layers=3).double()
+@pytest.mark.parametrize("model", [gnn.GCN, gnn.GAT])
+def test_restore(model):
+    model = model(WIDTH, 4, num_layers=3).double()
     x, edges = features(), random_edges()
     expected, attributes = model(x, edges), list(vars(model.convs[0]))
     tk.accelerate(model)
     model(x, edges)
-    graph = weakref.ref(model.convs[0].propagate.graph)
+    graph = weakref.ref(graph_of(model.convs[0]))
     model.convs[2].decomposed_layers = 2  # PyTorch Geometric puts its own propagate back
     assert tk.restore(model) == ["convs.0", "convs.1"]
     assert (graph(), list(vars(model.convs[0])), tk.restore(model)) == (None, attributes, [])
     assert b"tk_kernels" not in pickle.dumps(model)
+    model.convs[2].decomposed_layers = 1
     tk.report(reset=True)
     torch.testing.assert_close(model(x, edges), expected)
-    assert "propagate" not in tk.report()
-    assert tk.accelerate(model).taken == ["convs.0", "convs.1"]
+    assert not {"propagate", "edge_updater"} & tk.report().keys()
+    assert tk.accelerate(model).taken == ["convs.0", "convs.1", "convs.2"]

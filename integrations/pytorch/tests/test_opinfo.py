@@ -22,7 +22,8 @@ def overloads(op, in_place=True):
 
 
 def samples(op, dtype, requires_grad=False):
-    for sample in op.sample_inputs("cpu", dtype, requires_grad):
+    """`op.sample_inputs` gives the same, and spends most of its time on reading the stack and on seeding."""
+    for sample in op.sample_inputs_func(op, "cpu", dtype, requires_grad):
         yield sample
         if "alpha" in sample.kwargs:  # which is never 1
             yield SampleInput(sample.input, *sample.args)
@@ -86,7 +87,7 @@ def entry(name):
 
 def each_sample(op, requires_grad=False):
     for dtype in sorted(op.supported_backward_dtypes("cpu") if requires_grad else op.supported_dtypes("cpu"), key=str):
-        for sample in op.sample_inputs("cpu", dtype, requires_grad):
+        for sample in op.sample_inputs_func(op, "cpu", dtype, requires_grad):
             yield dtype, sample
             yield dtype, sample.noncontiguous()
 

@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[3]
 
 
 def run(program, folder):
+    program = f"import gc; gc.disable()\n{program}"  # The collector slows PyTorch's imports.
     subprocess.run([sys.executable, "-I", "-c", program], cwd=folder, check=True)
 
 
@@ -29,15 +30,11 @@ def test_it_is_installed_and_typed():
     assert importlib.metadata.version("tk-kernels") == ".".join(numbers)
 
 
-def test_the_readme(tmp_path):
-    (program,) = python_blocks("README.md")
-    run(program, tmp_path)
-
-
-def test_the_manual(tmp_path):
-    """Its last example loads the library by path, which thus meets the package's in one process."""
+def test_the_readme_and_the_manual(tmp_path):
+    """The manual's last example loads the library by path, which thus meets the package's in one process."""
+    (readme,), manual = python_blocks("README.md"), "\n".join(python_blocks("docs/pytorch.md"))
     (tmp_path / "build").symlink_to(ROOT / "build")
-    run("\n".join(python_blocks("docs/pytorch.md")), tmp_path)
+    run(f"{readme}\ntk.disable()\ntk.report(reset=True)\nexec({manual!r}, {{}})", tmp_path)
 
 
 def test_importing_changes_nothing_and_needs_no_geometric(tmp_path):
@@ -49,6 +46,11 @@ import tk_kernels.torch as tk
 torch.ones(3)
 assert torch._C._dispatch_dump("aten::scatter_add") == before and tk.report() == {}
 assert tk.accelerate(torch.nn.Linear(2, 2)) == tk.Acceleration()
+
+tk.enable()
+assert "torch._inductor" not in sys.modules
+import torch._inductor.compile_fx
+assert torch.ops.aten.index_put.default in torch._inductor.lowering.user_lowerings
 """
     run(program, tmp_path)
 
@@ -56,7 +58,7 @@ assert tk.accelerate(torch.nn.Linear(2, 2)) == tk.Acceleration()
 def test_a_patch_before_the_import_and_pickles_of_format_1(tmp_path):
     """format_1.pickle is from version 0.2. It holds an accelerated GAT, a Graph, and inputs with their results."""
     program = f"""
-import copy, gc, pickle, weakref, torch
+import copy, pickle, weakref, torch
 from torch_geometric.nn import GINConv
 patched = GINConv(torch.nn.Identity())
 stock_message, GINConv.message = GINConv.message, lambda self, x_j: 2 * x_j
@@ -67,9 +69,8 @@ with open({str(Path(__file__).with_name("format_1.pickle"))!r}, "rb") as file:
 for each in (model, pickle.loads(pickle.dumps(model))):
     out = each(x, edges.int())  # Neither enable nor accelerate has been called.
     torch.testing.assert_close((out, *torch.autograd.grad(out.square().sum(), x), tk.aggregate(graph, x)), expected)
-assert tk.report() == dict(propagate=tk.Calls(4, dict()))
+assert tk.report() == dict(propagate=tk.Calls(4, dict()), edge_updater=tk.Calls(4, dict()))
 
-gc.disable()
 twin, layer = copy.copy(model.convs[0]), weakref.ref(model.convs[0])
 del model, out
 assert layer() is None and twin(x, edges).shape == (5, 6)

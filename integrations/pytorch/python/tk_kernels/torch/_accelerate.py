@@ -15,7 +15,7 @@ class Acceleration:
 
 
 def accelerate(model: nn.Module) -> Acceleration:
-    """Makes the PyTorch Geometric layers of `model` use `aggregate`, in place. `model` may be a layer itself.
+    """Makes the PyTorch Geometric layers of `model` use tk's graph operators, in place. `model` may be a layer itself.
 
     A layer that is not known to give the same result is left alone. One that is taken checks again at every call, and
     runs as before where it has to; `report` counts those calls. Parameters and `state_dict` do not change.

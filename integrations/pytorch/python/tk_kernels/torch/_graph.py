@@ -1,4 +1,4 @@
-"""Graphs, and aggregation over their edges."""
+"""Graphs, and the operators over their edges."""
 
 import math
 from typing import Literal, Self
@@ -12,7 +12,7 @@ Reduce = Literal["sum", "mean", "max", "min"]
 
 
 class Graph:
-    """Edges that are checked and grouped by target once, for any number of `aggregate` calls from any threads.
+    """Edges that are checked and grouped by target once, for any number of calls from any threads.
 
     A graph keeps a copy of its edges, so a later change to `edge_index` does not reach it. It groups them by source as
     well when a gradient first needs that.
@@ -41,10 +41,15 @@ class Graph:
 
         By default there are as many sources as targets.
         """
+        num_targets = offsets.numel() - 1
+        num_sources = num_targets if num_sources is None else num_sources
+        return cls._around(operators.graph_from_csr(offsets, sources, num_sources), num_sources, num_targets)
+
+    @classmethod
+    def _around(cls, edges: Tensor, num_sources: int, num_targets: int) -> Self:
+        """`edges` come from an operator that makes a graph, and carry its plans."""
         graph = cls.__new__(cls)
-        graph.num_targets = offsets.numel() - 1
-        graph.num_sources = graph.num_targets if num_sources is None else num_sources
-        graph._edges = operators.graph_from_csr(offsets, sources, graph.num_sources)
+        graph._edges, graph.num_sources, graph.num_targets = edges, num_sources, num_targets
         return graph
 
     @property
@@ -72,8 +77,7 @@ def aggregate(graph: Graph, x: Tensor, reduce: Reduce = "sum", weight: Tensor | 
     """
     if reduce not in ("sum", "mean", "max", "min"):
         raise ValueError(f"aggregate: reduce must be 'sum', 'mean', 'max' or 'min', not {reduce!r}")
-    if x.dim() == 0 or x.size(0) != graph.num_sources:
-        raise RuntimeError(f"aggregate: x has the shape {list(x.shape)}, but the graph has {graph.num_sources} sources")
+    check_rows("aggregate: x", x, graph.num_sources, "sources")
     if weight is None or (weight.dim() == x.dim() - 1 and weight.shape[1:] == x.shape[1:-1]):
         return aggregate_rows(graph, x, reduce, weight)
 
@@ -90,14 +94,58 @@ def aggregate(graph: Graph, x: Tensor, reduce: Reduce = "sum", weight: Tensor | 
 
 def aggregate_rows(graph: Graph, x: Tensor, reduce: Reduce, weight: Tensor | None) -> Tensor:
     """`weight` has one element for each edge and each row along the last axis of `x`."""
-    edges = graph._edges
     if reduce in ("sum", "mean"):
-        return operators.add_neighbours(x, weight, edges, False, graph.num_targets, reduce == "mean")
+        return operators.add_neighbours(x, weight, graph._edges, False, graph.num_targets, reduce == "mean")
     if weight is not None:
         if weight.size(0) != graph.num_edges or weight.dtype != x.dtype:
             wanted = f"{graph.num_edges} weights of {x.dtype}"
             raise RuntimeError(f"aggregate: expected {wanted}, and got {weight.size(0)} of {weight.dtype}")
-        x = x.index_select(0, edges[0].long()) * weight.unsqueeze(-1)
-        edges = torch.stack([torch.arange(graph.num_edges, device="cpu"), edges[1].long()])
+        graph, x = edges_as_sources(graph), at_sources(graph, x) * weight.unsqueeze(-1)
     with_winners = x.requires_grad and torch.is_grad_enabled()  # only a hint, since a trace keeps it
-    return operators.best_neighbour(x, edges, graph.num_targets, reduce == "max", with_winners)[0]
+    return operators.best_neighbour(x, graph._edges, graph.num_targets, reduce == "max", with_winners)[0]
+
+
+def edge_dot(graph: Graph, source: Tensor, target: Tensor) -> Tensor:
+    """For each edge, the dot product of its two ends along their last axis, without a tensor of edges x features.
+
+    Args:
+        source: floating point, of shape [num_sources, ..., C], such as the keys of attention heads.
+        target: of the same dtype, and of shape [num_targets, ..., C], such as their queries.
+
+    Returns:
+        A tensor of shape [E, ...], in the order of the edges.
+    """
+    check_rows("edge_dot: source", source, graph.num_sources, "sources")
+    check_rows("edge_dot: target", target, graph.num_targets, "targets")
+    if source.dim() < 2 or source.shape[1:] != target.shape[1:]:
+        raise RuntimeError(f"edge_dot: the shapes {list(source.shape)} and {list(target.shape)} need the same features")
+    return operators.dot_neighbours(target, source, graph._edges, False)
+
+
+def edge_softmax(graph: Graph, scores: Tensor) -> Tensor:
+    """The softmax over the edges of each target.
+
+    Args:
+        scores: floating point, of shape [E, ...], in the order of the edges. The result has the same shape and order.
+    """
+    check_rows("edge_softmax: scores", scores, graph.num_edges, "edges")
+    return operators.softmax_edges(scores, graph._edges, graph.num_targets)
+
+
+def check_rows(name: str, x: Tensor, count: int, things: str) -> None:
+    if x.dim() == 0 or x.size(0) != count:
+        raise RuntimeError(f"{name} has the shape {list(x.shape)}, but the graph has {count} {things}")
+
+
+def at_sources(graph: Graph, x: Tensor) -> Tensor:
+    return operators.take_at(x, operators.ends_like(graph._edges[0], x), 0, False)
+
+
+def at_targets(graph: Graph, x: Tensor) -> Tensor:
+    return operators.take_at(x, operators.ends_like(graph._edges[1], x), 0, False)
+
+
+def edges_as_sources(graph: Graph) -> Graph:
+    """The graph in which each edge has a source of its own, for features that belong to the edges."""
+    own = torch.arange(graph.num_edges, device="cpu")
+    return Graph(torch.stack([own, graph._edges[1].long()]), (graph.num_edges, graph.num_targets))

@@ -12,24 +12,13 @@ from torch_geometric.nn import MessagePassing
 
 from ._graph import Reduce
 
-# The `message` functions that return the source's row, times the argument named here if that is given.
-MESSAGES: dict[str, str | None] = {
-    f"{layer}.message": weight
-    for weight, layers in {
-        None: ["MessagePassing", "GINConv", "SAGEConv"],
-        "edge_weight": ["APPNP", "GCNConv", "GCN2Conv", "GraphConv", "LGConv", "SGConv", "SSGConv", "TAGConv"],
-        "alpha": ["GATConv", "GATv2Conv"],
-        "norm": ["ChebConv"],
-    }.items()
-    for layer in layers
-}
 REDUCTIONS: dict[type, Reduce] = {
     gnn.SumAggregation: "sum",
     gnn.MeanAggregation: "mean",
     gnn.MaxAggregation: "max",
     gnn.MinAggregation: "min",
 }
-# The other methods that `propagate` passes the features through.
+# The methods that `propagate` passes the features through, besides `message`.
 STEPS = ("aggregate", "update", "_collect", "_lift", "_index_select")
 
 
@@ -46,12 +35,15 @@ def stock_name(owner: nn.Module, method: str) -> str:
     return name if module.startswith("torch_geometric.") and method not in vars(owner) else ""
 
 
-def is_stock_propagate(layer: MessagePassing, function: object) -> bool:
-    """PyTorch Geometric generates one for each class, in a module that it names after the class."""
+def is_stock_driver(layer: MessagePassing, method: str, function: object) -> bool:
+    """Whether `function` is the stock `propagate` or `edge_updater`.
+
+    PyTorch Geometric generates those for each class, in a module that it names after the class.
+    """
     module, name = origin(function)
-    if name == "MessagePassing.propagate":
+    if name == f"MessagePassing.{method}":
         return module == MessagePassing.__module__
-    return any(module == f"{each.__module__}_{each.__name__}_propagate" for each in type(layer).__mro__)
+    return any(module == f"{each.__module__}_{each.__name__}_{method}" for each in type(layer).__mro__)
 
 
 def is_stock_aggregation(aggregation: nn.Module) -> bool:
@@ -82,13 +74,11 @@ def has_hooks(layer: MessagePassing) -> bool:
 
 
 def fault_of_layer(layer: MessagePassing) -> str | None:
-    """Why the layer's `propagate` may do more than combine the sources' rows, if it may."""
-    if stock_name(layer, "message") not in MESSAGES:
-        return "its own message"
+    """Why the layer's `propagate` may do more than combine the results of its `message`, if it may."""
     for method in STEPS:
         if stock_name(layer, method) != f"MessagePassing.{method}":
             return f"its own {method}"
-    if not is_stock_propagate(layer, type(layer).propagate):
+    if not is_stock_driver(layer, "propagate", type(layer).propagate):
         return "its own propagate"
     if not is_stock_aggregation(layer.aggr_module):
         return "aggregation"
@@ -97,3 +87,12 @@ def fault_of_layer(layer: MessagePassing) -> str | None:
     if layer.decomposed_layers != 1:
         return "decomposed layers"
     return "hooks" if has_hooks(layer) else None
+
+
+def fault_of_edge_updater(layer: MessagePassing) -> str | None:
+    """Why the layer's `edge_updater` may do more than call its `edge_update`, if it may."""
+    if not is_stock_driver(layer, "edge_updater", type(layer).edge_updater):
+        return "its own edge_updater"
+    return (
+        "hooks" if layer._edge_update_forward_pre_hooks or layer._edge_update_forward_hooks else fault_of_layer(layer)
+    )
