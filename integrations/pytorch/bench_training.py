@@ -131,6 +131,7 @@ MODELS: dict[str, Network | Table] = {
     "GraphSAGE, max": Network(partial(sage, aggr="max"), WAYS[:4]),
     "GIN": Network(lambda: gnn.GINConv(gnn.MLP([WIDTH, WIDTH, WIDTH]))),
     "GAT, 4 heads": Network(gat, WAYS[:4]),
+    "Transformer, 4 heads": Network(partial(gnn.TransformerConv, WIDTH, WIDTH // 4, heads=4), WAYS[:3]),
     "GCN, 2,708 nodes": Network(gcn, nodes=2708, edges=10_556, normalised=True),
     "`Embedding`": Table(lambda ids, table: nn.functional.embedding(ids, table).sum(1)),
     "`EmbeddingBag`, sum": Table(partial(nn.functional.embedding_bag, mode="sum")),
