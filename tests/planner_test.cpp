@@ -94,6 +94,8 @@ std::string choice_of(const Decision& decision) {
          " on " + std::to_string(decision.tasks);
 }
 
+std::string or_else(const char* loop, const char* in_fallback) { return runs_fallback() ? in_fallback : loop; }
+
 TEST_CASE("a small call is decided when it is prepared, and small is counted in keys") {
   const auto prepared = [](const Problem& problem) {
     planner::Program program;
@@ -101,10 +103,14 @@ TEST_CASE("a small call is decided when it is prepared, and small is counted in 
     planner::prepare(program, Scratch::stack_bytes, nullptr);
     return choice_of(program.decision);
   };
-  CHECK(prepared(rows_problem(dispatch::mover(2), 1, 4096, 1024)) == "direct plain_rows on 1");
-  CHECK(prepared(rows_problem(dispatch::mover(4, /*gathers=*/true), 8, 50'000, 768)) == "gathered plain_rows on 1");
-  CHECK(prepared(rows_problem(dispatch::mover(4), 50, 50'000)) == "direct dense_lines on 1");
-  CHECK(prepared(rows_problem(dispatch::mover(4), 50, 100, 8)) == "direct narrow_rows on 1");
+  CHECK(prepared(rows_problem(dispatch::mover(2), 1, 4096, 1024)) ==
+        "direct " + or_else("plain_rows", "listed_rows") + " on 1");
+  CHECK(prepared(rows_problem(dispatch::mover(4, /*gathers=*/true), 8, 50'000, 768)) ==
+        "gathered " + or_else("plain_rows", "listed_rows") + " on 1");
+  CHECK(prepared(rows_problem(dispatch::mover(4), 50, 50'000)) ==
+        "direct " + or_else("dense_lines", "strided_lines") + " on 1");
+  CHECK(prepared(rows_problem(dispatch::mover(4), 50, 100, 8)) ==
+        "direct " + or_else("narrow_rows", "listed_rows") + " on 1");
   CHECK(prepared(rows_problem(reducer(f32, Reduce::mean), 50, 100)).starts_with("accumulated"));
   CHECK(prepared(rows_problem(reducer(f32, Reduce::mean), 50, 1'000'000)) == "sorted_by_line by groups on 1");
   CHECK(prepared(rows_problem(dispatch::mover(4), planner::small_keys + 1, 100)) == "left to each run");
@@ -124,7 +130,7 @@ TEST_CASE("the planner's own choice on plain large calls") {
         "gathered listed_rows on 8");
   Problem batched = rows_problem(dispatch::mover(4), 1000, 1000);
   batched.nest.planes = make_axis(4096, {.target = 4000, .index = 8000, .values = 4000});
-  CHECK(chosen(batched) == "direct dense_lines on 8");
+  CHECK(chosen(batched) == "direct " + or_else("dense_lines", "strided_lines") + " on 8");
 }
 
 TEST_CASE("a loop that a kernel lacks is neither chosen nor priced") {

@@ -124,7 +124,8 @@ TEST_CASE("every loop on random calls", "[random]") {
   }
   for (const auto& [name, runs] : ran) {
     CAPTURE(name);
-    CHECK(runs > 0);
+    const bool is_left_out = name.starts_with("narrow_") || name == "plain_rows" || name == "dense_lines";
+    CHECK((runs == 0) == (is_left_out && runs_fallback()));
   }
 }
 

@@ -179,6 +179,7 @@ bool partition_as(const Block& block, int64_t row_bytes, const Buckets buckets) 
 
 bool partition(const Block& block, int64_t row_bytes, const Buckets& buckets) {
   return with_common_index(block.index_type, [&]<class Index>(Index) {
+    if (is_fallback) return partition_as<Index, 0>(block, row_bytes, buckets);
     switch (block.updates.stride[op::index] == sizeof(Index) ? row_bytes : 0) {  // clang-format off
       case 2:  return partition_as<Index, 2>(block, row_bytes, buckets);
       case 4:  return partition_as<Index, 4>(block, row_bytes, buckets);

@@ -1,6 +1,7 @@
 // The kernels that only move bits, by index: one scatter and one gather for each width of element.
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "kernels/accumulators.hpp"
 #include "kernels/bytes.hpp"
@@ -101,37 +102,34 @@ void move_listed_rows(const Rows& rows) {
   (rows.from.stride == 0 ? fill_rows<T> : copy_rows)(rows, rows.width * int64_t{sizeof(T)});
 }
 
-template <class T>
-constexpr Kernel scatter = {.name = "move",
-                            .element_bytes = sizeof(T),
-                            .accumulator_bytes = sizeof(T),
-                            .associative = true,
-                            .overwrites = true,
-                            .dense_lines = dense_lines<Combine<Last<T>>>,
-                            .strided_lines = strided_lines<Combine<Last<T>>>,
-                            .narrow_rows = move_narrow_rows<T, false>,
-                            .plain_rows = move_plain_rows<T, false>,
-                            .listed_rows = move_listed_rows<T>,
-                            .listed_columns = update_listed_columns<Last<T>>,
-                            .begin = begin<Last<T>>,
-                            .finish = finish<Last<T>>,
-                            .commit = commit<T, T>};
-
-template <class T>
-constexpr Kernel gather = {.name = "gather",
-                           .element_bytes = sizeof(T),
-                           .accumulator_bytes = sizeof(T),
-                           .overwrites = true,
-                           .gathers = true,
-                           .dense_lines = dense_lines<Read<T>>,
-                           .strided_lines = strided_lines<Read<T>>,
-                           .narrow_rows = move_narrow_rows<T, true>,
-                           .plain_rows = move_plain_rows<T, true>,
-                           .listed_rows = move_listed_rows<T>,
-                           .listed_columns = update_listed_columns<Last<T>>};
+template <class T, bool gathers>
+constexpr Kernel make_mover() {
+  using Action = std::conditional_t<gathers, Read<T>, Combine<Last<T>>>;
+  Kernel made{.name = gathers ? "gather" : "move",
+              .element_bytes = sizeof(T),
+              .accumulator_bytes = sizeof(T),
+              .associative = !gathers,
+              .overwrites = true,
+              .gathers = gathers,
+              .strided_lines = strided_lines<Action>,
+              .listed_rows = move_listed_rows<T>,
+              .listed_columns = update_listed_columns<Last<T>>};
+  // The loops above can do all that these do.
+  if constexpr (!is_fallback) {
+    made.dense_lines = dense_lines<Action>;
+    made.narrow_rows = move_narrow_rows<T, gathers>;
+    made.plain_rows = move_plain_rows<T, gathers>;
+  }
+  if constexpr (!gathers) {
+    made.begin = begin<Last<T>>;
+    made.finish = finish<Last<T>>;
+    made.commit = commit<T, T>;
+  }
+  return made;
+}
 
 template <class... T>
-constexpr MoveKernels for_widths = {{scatter<T>...}, {gather<T>...}};
+constexpr MoveKernels for_widths = {{make_mover<T, false>()...}, {make_mover<T, true>()...}};
 
 }  // namespace
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "dispatch/dispatch.hpp"
 #include "strategies/strategy.hpp"
 #include "support/hosts.hpp"
 #include "support/random.hpp"
@@ -32,6 +33,15 @@ inline Tuning small_machine(Random& random) {
 
 /// A real machine's caches, for tests whose outcome depends on their sizes.
 inline constexpr runtime::Machine typical_machine = {32 << 10, 1 << 20, 32 << 20, 256 << 10};
+
+/// Whether these are the SSE2 kernels of a library that has AVX2 ones too. They leave out some of the loops.
+inline bool runs_fallback() {
+#ifdef TK_HAS_AVX2
+  return dispatch::isa() == dispatch::Isa::baseline;
+#else
+  return false;
+#endif
+}
 
 /// The last decision of a call, and the facts that it was made from.
 struct Watched {
