@@ -1,6 +1,7 @@
-foreach(example graph_aggregation constant_folding static_backend)
+foreach(example graph_aggregation constant_folding static_backend decoder_step)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE tk::tk)
   add_test(NAME example.${example} COMMAND ${example})
   set_tests_properties(example.${example} PROPERTIES LABELS example)
 endforeach()
+target_compile_features(decoder_step PRIVATE cxx_std_20)

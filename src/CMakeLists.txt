@@ -40,10 +40,18 @@ set_target_properties(tk PROPERTIES
 
 # GCC's -O3 would make the layers above the kernels a quarter larger. Only these few files need its vectoriser.
 target_compile_options(tk PRIVATE $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-O2>)
+# These hold checks and plans of work, and no inner loop, so they are compiled for size.
+set_property(SOURCE ops/batches.cpp ops/checks.cpp ops/conversion.cpp ops/index_put.cpp ops/masked.cpp ops/plan.cpp
+  ops/plan_aggregate.cpp ops/plan_dot.cpp ops/plan_offsets.cpp ops/plan_softmax.cpp ops/scatter_nd.cpp
+  strategies/chunked.cpp strategies/grouped.cpp strategies/partitioned.cpp strategies/rounds.cpp strategies/staged.cpp
+  strategies/trial.cpp APPEND PROPERTY COMPILE_OPTIONS $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-Os>)
 # Packing the fields of a struct into vectors, to store them, costs a small call more than it saves.
 target_compile_options(tk PRIVATE -fno-tree-slp-vectorize)
-set_property(SOURCE passes/keep.cpp passes/tuples.cpp passes/windows.cpp
+set_property(SOURCE passes/keep.cpp passes/windows.cpp
   APPEND PROPERTY COMPILE_OPTIONS -ftree-vectorize)
+
+# Only a shared library is linked here.
+target_link_options(tk PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--gc-sections>)
 
 if(TK_WITH_TBB)
   target_link_libraries(tk PRIVATE TBB::tbb)
@@ -63,6 +71,9 @@ function(tk_add_kernels isa)
   # the compiler's vectoriser may fuse a complex product in spite of -ffp-contract=off.
   target_compile_options(${target} PRIVATE
     -O2 -fno-lto -fno-fast-math -ffp-contract=off -fno-tree-vectorize -fno-tree-slp-vectorize -fno-exceptions ${ARGN})
+  # Kernels throw nothing and call nothing back, so only a call graph would miss their unwind tables.
+  target_compile_options(${target} PRIVATE
+    $<$<AND:$<CONFIG:Release>,$<PLATFORM_ID:Linux>>:-fno-asynchronous-unwind-tables>)
   set_target_properties(${target} PROPERTIES
     POSITION_INDEPENDENT_CODE ON
     CXX_VISIBILITY_PRESET hidden
@@ -88,10 +99,6 @@ if(TK_ENABLE_AVX2 AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   # Here the baseline serves only processors without AVX2, so it is laid out for size.
   target_compile_options(tk_kernels_baseline PRIVATE ${one_allocation} ${no_padding}
     "$<$<CXX_COMPILER_ID:GNU>:-falign-loops=1;-falign-functions=1;-freorder-blocks-algorithm=simple>")
-  # Kernels throw nothing and call nothing back, so only a profiler would miss its unwind tables, a tenth of its size.
-  if(NOT WIN32)
-    target_compile_options(tk_kernels_baseline PRIVATE $<$<CONFIG:Release>:-fno-asynchronous-unwind-tables>)
-  endif()
   set(shared_flags -mbmi2 -mf16c -mprfchw ${unaligned_spills} ${aligned_jumps} ${one_allocation} ${no_padding})
   tk_add_kernels(avx2 -mavx2 ${shared_flags})
   if(TK_ENABLE_AVX512)

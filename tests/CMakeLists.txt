@@ -30,8 +30,8 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread") # A call may read elements that 
   set(filter ~[neighbours])
 endif()
 if(BUILD_SHARED_LIBS) # which hides the engine's seam
-  list(REMOVE_ITEM test_sources loops_test.cpp new_reduction_test.cpp planner_test.cpp query_test.cpp stack_test.cpp
-       stores_test.cpp strategies_test.cpp tbb_test.cpp walk_test.cpp)
+  list(REMOVE_ITEM test_sources layouts_test.cpp loops_test.cpp new_reduction_test.cpp planner_test.cpp query_test.cpp
+       stack_test.cpp stores_test.cpp strategies_test.cpp tbb_test.cpp walk_test.cpp)
 endif()
 if(TK_WITH_TBB)
   find_package(TBB REQUIRED)

@@ -121,3 +121,38 @@ TEST_CASE("Torch-TensorRT's scatter_reduce: an integer mean rounds toward zero",
   CHECK(mean(tk::MeanRounding::trunc) == Ints{-2, 2, -9});
   CHECK(mean(tk::MeanRounding::floor) == Ints{-3, 2, -9});
 }
+
+TEST_CASE("ggml's set_rows and get_rows: one list of rows for every head, and a cache of float16", "[hosts]") {
+  // In ggml's order, the cache is [2, 3, 2] and the keys are [2, 1, 2].
+  std::vector<tk::Float16> cache(12);
+  const tk::TensorView rows_of_heads(cache.data(), {2, 3, 2});
+  const tk::Options options{.index_policy = tk::IndexPolicy::strict, .convert = true};
+  const std::vector<float> keys{1, 2, 3, 2049};
+  const auto set_rows = [&](std::int64_t row) {
+    return tk::scatter(rows_of_heads, -2, {&row, {2, 1, 2}, {0, 1, 0}}, tk::ConstTensorView(keys.data(), {2, 1, 2}),
+                       options)
+        .code();
+  };
+  CHECK(set_rows(2) == tk::StatusCode::ok);
+  CHECK(set_rows(-1) == tk::StatusCode::index_out_of_range);
+
+  const Ints rows{2, 0, 1, 2};
+  std::vector<float> out(8, -1);
+  CHECK(tk::gather({out.data(), {2, 2, 2}}, rows_of_heads, -2, {rows.data(), {2, 2, 2}, {2, 1, 0}}, options).ok());
+  CHECK(out == std::vector<float>{1, 2, 0, 0, 0, 0, 3, 2048});
+}
+
+TEST_CASE("StableHLO's gather clamps each coordinate, and its scatter skips a point that is outside", "[hosts]") {
+  Ints operand{1, 2, 3, 4, 5, 6};
+  const tk::TensorView view(operand.data(), {2, 3});
+  const Ints points{-1, 2, 1, 3, 1, 0};
+  const tk::ConstTensorView rows(points.data(), {3}, {2});
+  const tk::ConstTensorView columns(points.data() + 1, {3}, {2});
+  Ints out(3);
+  CHECK(tk::index_get({out.data(), {3}}, view, 0, {rows, columns}, {.index_policy = tk::IndexPolicy::clamp}).ok());
+  CHECK(out == Ints{3, 6, 4});
+  CHECK(tk::index_put_reduce(view, 0, {rows, columns}, flat({10, 20, 30}), tk::Reduce::sum, true,
+                             {.index_policy = tk::IndexPolicy::drop})
+            .ok());
+  CHECK(operand == Ints{1, 2, 3, 34, 5, 6});
+}

@@ -45,12 +45,15 @@ Names supporters(const Problem& problem) {
   return names;
 }
 
-TEST_CASE("a line of more updates than a count can hold is reduced by groups") {
+TEST_CASE("a line of more updates than a count can hold is accumulated in rounds, with little scratch") {
   const kernels::Kernel& mean = reducer(f32, Reduce::mean);
   // `self` is counted too.
-  CHECK(supporters(rows_problem(mean, most_int32 - 1, 10)) ==
-        Names{"accumulated", "accumulated_by_key", "staged", "partitioned", "sorted", "sorted_by_line"});
-  CHECK(supporters(rows_problem(mean, most_int32, 10)) == Names{"sorted", "sorted_by_line"});
+  CHECK(supporters(rows_problem(mean, most_int32 - 1, 10)) == Names{"accumulated", "accumulated_by_key", "staged",
+                                                                    "partitioned", "sorted", "sorted_by_line",
+                                                                    "accumulated_in_rounds"});
+  CHECK(supporters(rows_problem(mean, most_int32, 10)) == Names{"sorted", "sorted_by_line", "accumulated_in_rounds"});
+  const Problem longest = rows_problem(mean, most_int32 * 2, 10);
+  CHECK(planner::choose({longest, {}, typical_machine, built_in_costs, 8}, most_bytes, nullptr).scratch_bytes < 1024);
 
   // A sum counts nothing.
   const Names for_sum = supporters(rows_problem(reducer(f32, Reduce::sum), most_int32 * 4, 10));
@@ -155,6 +158,9 @@ TEST_CASE("a sample tells sorted, gradual, local and scattered keys apart") {
   CHECK(facts_of([](std::int64_t i) { return count - i; }) == std::array{false, true, true});
   CHECK(facts_of([](std::int64_t i) { return i / 8 * 99'991 % size; }) == std::array{false, false, true});
   CHECK(facts_of([&](std::int64_t) { return random.below(20) * 99'991; }) == std::array{false, false, true});
+  // Beside a hub the other keys miss as ever.
+  CHECK(facts_of([&](std::int64_t) { return random.one_in(3) ? random.below(size) : 7; }) ==
+        std::array{false, false, false});
   CHECK(facts_of([&](std::int64_t) { return random.below(size); }) == std::array{false, false, false});
 }
 

@@ -61,7 +61,7 @@ TEST_CASE("numbers outside their range are invalid arguments") {
   for (const int number : {-1, 5}) {
     check_each(reduces, "invalid_argument", [&](Call& call) { call.reduce = static_cast<Reduce>(number); });
   }
-  for (const int number : {-1, 4}) {
+  for (const int number : {-1, 7}) {
     check_each(any, "invalid_argument", [&](Call& call) { call.policy = static_cast<IndexPolicy>(number); });
   }
   for (const int number : {-1, 2}) {

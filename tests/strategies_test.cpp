@@ -124,7 +124,10 @@ TEST_CASE("every loop on random calls", "[random]") {
   }
   for (const auto& [name, runs] : ran) {
     CAPTURE(name);
-    const bool is_left_out = name.starts_with("narrow_") || name == "plain_rows" || name == "dense_lines";
+    const bool is_left_out =
+        name.starts_with("narrow_") || name == "plain_rows" || name == "dense_lines" || name == "sieved_lines";
+    // These take so few random calls that they have tests of their own.
+    if (name == "byte_lookup" || name == "arg_rows" || name.starts_with("converted_")) continue;
     CHECK((runs == 0) == (is_left_out && runs_fallback()));
   }
 }

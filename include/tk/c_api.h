@@ -28,8 +28,19 @@ enum {
   TK_OUT_OF_MEMORY
 };
 enum { TK_REDUCE_SUM, TK_REDUCE_PROD, TK_REDUCE_MEAN, TK_REDUCE_AMAX, TK_REDUCE_AMIN };
-enum { TK_INDEX_WRAP, TK_INDEX_STRICT, TK_INDEX_DROP, TK_INDEX_TRUSTED };
+enum {
+  TK_INDEX_WRAP,
+  TK_INDEX_STRICT,
+  TK_INDEX_DROP,
+  TK_INDEX_TRUSTED,
+  TK_INDEX_CLAMP,
+  TK_INDEX_MODULO,
+  TK_INDEX_WRAP_OR_DROP
+};
 enum { TK_ROUND_FLOOR, TK_ROUND_TRUNC };
+enum {
+  TK_FLAG_CONVERT = 1
+}; /* between float32 and float16, bfloat16 or float64, from what is read to what is written */
 
 typedef struct tk_prepared tk_prepared;
 
@@ -43,11 +54,12 @@ typedef struct tk_options {
   const tk_allocator* allocator;
   size_t* scratch_query; /* if not null, the call only stores here the most scratch that it could take */
   tk_prepared** prepare; /* if not null, the call only does what needs no data, and stores the result here */
+  uint64_t flags;        /* an unknown bit is an error */
 } tk_options;
 
 /* tk_options options = TK_OPTIONS_INIT; */
 #define TK_OPTIONS_INIT \
-  { sizeof(tk_options), 0, 0, 0, NULL, NULL, NULL, NULL }
+  { sizeof(tk_options), 0, 0, 0, NULL, NULL, NULL, NULL, 0 }
 
 /* The tensor inside a versioned one, as an argument to read or to write. For a major version other than 1, or an output
    that is flagged read-only, they give a tensor that every operator refuses, saying why. */

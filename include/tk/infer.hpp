@@ -34,6 +34,10 @@ struct [[nodiscard]] Result {
   std::int64_t bytes = 0;  ///< of the dense result; `unknown_extent` if it depends on one
 };
 
+/// For a call with `Options::convert`: the input as if it had been converted to the output's dtype, to pass to the
+/// operator's own inference. `for_reduction` says whether the operator reduces.
+TK_API Result convert(const Type& input, DType output, bool for_reduction = false) noexcept;
+
 TK_API Result fill(DType dtype, const Dims& shape, const Scalar& value) noexcept;
 TK_API Result copy(const Type& dst, const Type& src) noexcept;
 TK_API Result index_fill(const Type& self, std::int64_t dim, const Type& index, const Scalar& value) noexcept;

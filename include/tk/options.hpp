@@ -20,10 +20,13 @@ using Allocator = tk_allocator;
 
 /// What an index means on an axis of size n.
 enum class IndexPolicy : std::int32_t {
-  wrap,     ///< [-n, n) is valid, and negatives count from the end
-  strict,   ///< [0, n) is valid
-  drop,     ///< anything outside [0, n) is skipped
-  trusted,  ///< the caller promises [0, n); a false promise is undefined behaviour
+  wrap,          ///< [-n, n) is valid, and negatives count from the end
+  strict,        ///< [0, n) is valid
+  drop,          ///< anything outside [0, n) is skipped
+  trusted,       ///< the caller promises [0, n); a false promise is undefined behaviour
+  clamp,         ///< below 0 is 0, and from n on is n - 1
+  modulo,        ///< the remainder, which is never negative
+  wrap_or_drop,  ///< [-n, n) as for `wrap`, and anything else is skipped
 };
 
 /// Which way an integer mean rounds.
@@ -42,6 +45,9 @@ struct Options {
   /// If not null, the call does all that needs no data and stores the result here, in memory from the allocator, whose
   /// context must outlive it. It reads and writes no tensor. On error, or with a scratch query, this stays as it was.
   Prepared* prepare = nullptr;
+  /// What is read may have another dtype than what is written: float32 on one side, and float16, bfloat16 or float64 on
+  /// the other. The result is as if it had been converted first. A reduction takes only the way that is exact.
+  bool convert = false;
   const detail::Tuning* tuning = nullptr;  ///< for tk's own tests; not part of the API
 };
 

@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <initializer_list>
 
 #include <tk/dtype.hpp>
 #include <tk/reduce.hpp>
@@ -40,6 +41,7 @@ inline int width_number(std::int64_t element_bytes) noexcept {
 
 inline const kernels::CopyKernels& copy_kernels() noexcept { return TK_BEST_TABLE(copy_kernels); }
 inline const kernels::IndexKernels& index_kernels() noexcept { return TK_BEST_TABLE(index_kernels); }
+inline const kernels::KeyKernels& key_kernels() noexcept { return TK_BEST_TABLE(key_kernels); }
 inline const kernels::SourceKernels& source_kernels() noexcept { return TK_BEST_TABLE(source_kernels); }
 inline const kernels::MaskKernels& mask_kernels() noexcept { return TK_BEST_TABLE(mask_kernels); }
 
@@ -54,6 +56,17 @@ inline kernels::ChooseLoop softmax_loops(DType dtype) noexcept {
 inline const kernels::Kernel& mover(std::int64_t element_bytes, bool gathers = false) noexcept {
   const kernels::MoveKernels& table = TK_BEST_TABLE(move_kernels);
   return (gathers ? table.gather : table.scatter)[width_number(element_bytes)];
+}
+
+/// Null unless one dtype is float32, and the other is float16, bfloat16 or float64.
+inline const kernels::Conversion* conversion(DType from, DType to) noexcept {
+  const kernels::Conversions& table = TK_BEST_TABLE(conversions);
+  for (int number = 0; const DType other : {DType::float16, DType::bfloat16, DType::float64}) {
+    if (from == other && to == DType::float32) return &table.to_float32[number];
+    if (from == DType::float32 && to == other) return &table.from_float32[number];
+    ++number;
+  }
+  return nullptr;
 }
 
 /// Null if `dtype` lacks the reduction, or the build leaves it out. `reduce` must be a value of its enum.

@@ -119,7 +119,7 @@ void commit(const Block& block) {
 
 /// Finishes elements that each have a count. Where many were reached, vectors work out all of them into a buffer.
 template <class R>
-[[gnu::always_inline]] inline void finish_elements(const Block& block, Rule rule) {
+[[gnu::always_inline]] inline void finish_elements(const Block& block, Rule rule, int64_t more) {
   using A = typename R::Accumulator;
   using E = typename R::Element;
   constexpr int lanes = lesser(lanes_of<R>, vector_bytes / sizeof(Count));
@@ -147,7 +147,7 @@ template <class R>
       }
     }
     for_each_mark(reached, [&](int64_t c) {
-      const int64_t arrivals = load<Count>(row.counts + c * count_stride);
+      const int64_t arrivals = load<Count>(row.counts + c * count_stride) + more;
       store_narrowed<E>(row.self + c * self_stride,
                         result_of<R>(load<A>(row.accumulators + c * stride), arrivals, rule));
     });
@@ -156,7 +156,7 @@ template <class R>
 
 /// Finishes rows that each have one count.
 template <class R>
-[[gnu::always_inline]] inline void finish_rows(const Block& block, Rule rule) {
+[[gnu::always_inline]] inline void finish_rows(const Block& block, Rule rule, int64_t more) {
   using A = typename R::Accumulator;
   const Axis columns = block.columns;
   const int64_t rows = block.destinations.extent;
@@ -168,7 +168,7 @@ template <class R>
           mark_nonzero_counts(plane[first].counts, count_stride, lesser(marks_per_word, rows - first));
       for_each_mark(reached, [&](int64_t r) TK_INLINE {
         const DenseRow row = plane[first + r];
-        const int64_t arrivals = load<Count>(row.counts);
+        const int64_t arrivals = load<Count>(row.counts) + more;
         cover_dense_row<R>(columns, [=](auto lanes, int64_t c) TK_INLINE {
           const auto sums = load_widened<A, A, lanes()>(row.accumulators + c * columns.stride[op::target]);
           store_narrowed<typename R::Element, lanes()>(row.self + c * columns.stride[op::values],
@@ -180,8 +180,8 @@ template <class R>
 }
 
 template <class R>
-void finish(const Block& block, Rule rule) {
-  block.columns.stride[op::counts] != 0 ? finish_elements<R>(block, rule) : finish_rows<R>(block, rule);
+void finish(const Block& block, Rule rule, int64_t more) {
+  block.columns.stride[op::counts] != 0 ? finish_elements<R>(block, rule, more) : finish_rows<R>(block, rule, more);
 }
 
 }  // namespace tk::kernels::TK_ISA

@@ -8,6 +8,7 @@
 #include "kernels/grouped/reduce.hpp"
 #include "kernels/grouped/winners.hpp"
 #include "kernels/keyed/arg.hpp"
+#include "kernels/keyed/arg_rows.hpp"
 #include "kernels/keyed/lines.hpp"
 #include "kernels/keyed/rows.hpp"
 #include "kernels/reductions.hpp"
@@ -89,6 +90,12 @@ template <class R>
 inline constexpr Kernel kernel = make_kernel<R>();
 
 template <class R>
+constexpr LineLoop rows_with_arg() {
+  if constexpr (std::is_floating_point_v<typename R::Element> && !is_fallback) return update_rows_with_arg<R>;
+  return nullptr;
+}
+
+template <class R>
 inline constexpr Kernel kernel_with_arg = {
     .name = R::name,
     .element_bytes = sizeof(typename R::Element),
@@ -98,6 +105,7 @@ inline constexpr Kernel kernel_with_arg = {
     .has_arg = true,
     .widest_piece = widest_half_with_arg<R> == 0 ? 1 : 2 * widest_half_with_arg<R>,
     .strided_lines = {{{update_with_arg<R>, update_with_arg<R>}, {update_with_arg<R>, update_with_arg<R>}}, {}},
+    .arg_rows = rows_with_arg<R>(),
     .finish = finish_with_arg<R>,
     .group_loops = choose_winners<R>};
 

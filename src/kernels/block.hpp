@@ -37,16 +37,29 @@ inline constexpr Axis unit_axis{1, {}};
 /// uint64 is read as int64, and never wrapped.
 enum class IndexType { int8, int16, int32, int64, uint8, uint16, uint32 };
 
+/// What becomes of a key that is out of range even after wrapping.
+enum class Fold : std::uint8_t {
+  none,            ///< it is skipped
+  clamp,           ///< it takes the nearer end
+  clamp_unsigned,  ///< it takes the upper end, since it only seems negative
+  modulo,          ///< it takes its remainder, as an unsigned number unless negative keys wrap
+};
+
+struct Conversion;
+
 /// For every plane p, update u and column c:  target(p, index(p, u, c), c) <- values(p, u, c).
-/// A key is an element of the index. Kernels skip one that is out of range, and say so.
+/// A key is an element of the index. Kernels skip one that is out of range and does not fold, and say so.
 struct Nest {
   Axis planes = unit_axis;
   Axis updates = unit_axis;
   Axis columns = unit_axis;
   Axis destinations = unit_axis;  ///< the axis that the keys step along
   IndexType index_type = IndexType::int64;
+  Fold fold = Fold::none;
   int64_t wrap = 0;          ///< what a negative key has added to it first: the extent of `destinations`, or 0
   int64_t first_update = 0;  ///< the position that `arg` records for update 0
+  /// Null, or the way from the dtype that is read to the kernel's, which is the one that is written.
+  const Conversion* conversion = nullptr;
 };
 
 /// For each operand the address of its first element, or null if there is no such operand.
@@ -71,6 +84,7 @@ struct Keys {
   IndexType type = IndexType::int64;
   int64_t size = 0;
   int64_t wrap = 0;
+  Fold fold = Fold::none;
 };
 
 /// What the planner and the strategies know about the caches. It changes no result.
@@ -80,6 +94,7 @@ struct Hints {
   bool local_keys = false;   ///< most name a cache line that a recent one did, so only some are worth a prefetch
   bool warm_target = false;  ///< each plane is to be read in order before its updates
   bool stream = false;       ///< rows that are only written would not stay in any cache, so they may go around them
+  bool padded = false;       ///< many keys are to be skipped, so a branch on that would often be mispredicted
   int64_t next_chunk = 0;    ///< if not 0, the bytes from these records of keys and values to those of the next call
 };
 
@@ -107,6 +122,14 @@ struct Rows {
   int64_t count;
   int64_t width;
   bool stream;
+};
+
+/// From one floating-point dtype to another, to nearest even. It needs the default floating-point mode.
+struct Conversion {
+  int from_bytes;
+  int to_bytes;
+  void (*line)(std::byte* to, int64_t to_stride, const std::byte* from, int64_t from_stride, int64_t count);
+  void (*rows)(const Rows& rows);
 };
 
 /// The arguments of a reduction.

@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "kernels/bytes.hpp"
-#include "kernels/prefetch.hpp"
 #include "kernels/tables.hpp"
+#include "kernels/transpose.hpp"
 
 namespace tk::kernels::TK_ISA {
 namespace {
@@ -27,17 +27,14 @@ template <class T>
 
 template <class T>
 void copy(const Block& block, const Hints& hints) {
-  constexpr int64_t ahead = 16;
   const Axis rows = block.updates;
   const Axis columns = block.columns;
-  const bool prefetching = hints.prefetch_target;
   const bool streaming = hints.stream;
   Repeater<T> repeater;
   for (int64_t plane = 0; plane < block.planes.extent; ++plane) {
     std::byte* to = block.data[op::target] + plane * block.planes.stride[op::target];
     const std::byte* from = block.data[op::values] + plane * block.planes.stride[op::values];
     for (int64_t r = 0; r < rows.extent; ++r, to += rows.stride[op::target], from += rows.stride[op::values]) {
-      if (prefetching) prefetch(to, ahead, rows.stride[op::target]);
       write_line(to, columns.stride[op::target], from, columns.stride[op::values], columns.extent, repeater, streaming);
     }
   }
@@ -51,7 +48,7 @@ void copy_line(std::byte* to, int64_t to_stride, const std::byte* from, int64_t 
 }
 
 template <class... T>
-constexpr CopyKernels for_widths = {{copy<T>...}, {copy_line<T>...}};
+constexpr CopyKernels for_widths = {{copy<T>...}, {copy_blocked<T>...}, {copy_line<T>...}};
 
 }  // namespace
 

@@ -52,7 +52,8 @@ Survey survey_as(const Keys keys, int64_t count, bool order) {
   const auto allowed = [&](int64_t i) { return key(i) >= -keys.wrap && key(i) < keys.size; };
   Survey found{allowed(count - 1), key(count - 1) >= 0, order && key(0) >= 0};
 
-  if (keys.stride != sizeof(U) || count <= lanes || keys.size > longest_exact_axis) {
+  constexpr bool is_rare = sizeof(U) < 4 || std::is_unsigned_v<Index>;
+  if ((is_fallback && is_rare) || keys.stride != sizeof(U) || count <= lanes || keys.size > longest_exact_axis) {
     for (int64_t i = 0; i + 1 < count; ++i) {
       found.in_range &= allowed(i);
       found.valid &= key(i) >= 0;

@@ -217,7 +217,11 @@ void store_float16(std::byte* to, V value) {
   constexpr int nearest = _MM_FROUND_TO_NEAREST_INT;
   if constexpr (sizeof(V) == 4) store_truncated(to, _mm_cvtsi128_si32(_mm_cvtps_ph(_mm_set_ss(value), nearest)));
   if constexpr (sizeof(V) == 16) store(to, _mm_cvtsi128_si64(_mm_cvtps_ph(value, nearest)));
-  if constexpr (sizeof(V) == 32) store(to, _mm256_cvtps_ph(value, nearest));
+  if constexpr (sizeof(V) == 32) {
+    __m128i halves = _mm256_cvtps_ph(value, nearest);
+    asm("" : "+x"(halves));  // the form that stores by itself takes twice as long on a Zen 3
+    store(to, halves);
+  }
   if constexpr (sizeof(V) == 64) store(to, _mm512_cvtps_ph(value, nearest));
 #else
   store_truncated(to, half::narrow_float16<Ints<V>>(value));

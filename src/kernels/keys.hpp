@@ -88,7 +88,8 @@ template <class Visit>
 
 /// The first line of the index.
 [[gnu::always_inline]] static inline Keys keys_of(const Nest& nest, Addresses data) {
-  return {data[op::index], nest.updates.stride[op::index], nest.index_type, nest.destinations.extent, nest.wrap};
+  return {data[op::index], nest.updates.stride[op::index], nest.index_type, nest.destinations.extent, nest.wrap,
+          nest.fold};
 }
 [[gnu::always_inline]] static inline Keys keys_of(const Block& block) { return keys_of(block, block.data); }
 
@@ -98,6 +99,37 @@ template <class Visit>
 
 /// Without a branch, since the signs may be random.
 [[gnu::always_inline]] static inline int64_t wrapped(int64_t key, int64_t wrap) { return key + ((key >> 63) & wrap); }
+
+/// The destination of a wrapped key that is out of range. Below 0 it mirrors what it does above `size`.
+[[gnu::noinline, maybe_unused]] static int64_t folded(int64_t key, int64_t size, int64_t wrap, Fold fold) {
+  const int64_t below = fold == Fold::clamp || wrap != 0 ? key >> 63 : 0;
+  const auto distance = static_cast<std::uint64_t>(key ^ below);
+  const int64_t place =
+      fold == Fold::modulo ? static_cast<int64_t>(distance % static_cast<std::uint64_t>(size)) : size - 1;
+  return (place ^ below) + (size & below);
+}
+
+/// Turns a wrapped key into its destination, and returns false if it is to be skipped. `policy` is a Nest or a Keys.
+template <class Policy>
+[[gnu::always_inline]] static inline bool settle(int64_t& key, int64_t size, const Policy& policy) {
+  if (compiler::likely(in_range(key, size))) return true;
+  if (compiler::likely(policy.fold == Fold::none)) return false;
+  key = folded(key, size, policy.wrap, policy.fold);
+  return true;
+}
+
+/// The same for a key as it was passed, which is most often valid.
+template <class Policy>
+[[gnu::always_inline]] static inline bool resolve(int64_t& key, int64_t size, const Policy& policy) {
+  return compiler::likely(in_range(key, size)) || settle(key = wrapped(key, policy.wrap), size, policy);
+}
+
+/// The destination of key `i`, or -1 if it is to be skipped.
+template <class Index = AnyIndex>
+[[gnu::always_inline]] static inline int64_t destination_at(const Keys& keys, int64_t i) {
+  int64_t key = wrapped(key_at<Index>(keys, i), keys.wrap);
+  return settle(key, keys.size, keys) ? key : -1;
+}
 
 /// Steps a pointer where the compiler cannot see it. It would keep one for each unrolled step, and run out of
 /// registers.
@@ -149,8 +181,8 @@ template <class Index>
   return all_in_range(key, size);
 }
 
-/// Calls body(position of the first, keys...) with `keys_at_once` keys or with one, wrapped and in range. Those that
-/// are out of range are skipped, and then it returns false.
+/// Calls body(position of the first, keys...) with `keys_at_once` keys or with one, as destinations. It returns
+/// false if it skipped any.
 template <class Index, class Body>
 [[gnu::always_inline]] static inline bool for_each_few_keys(const Keys keys, int64_t count, Body body) {
   bool none_skipped = true;
@@ -163,7 +195,7 @@ template <class Index, class Body>
     }
     for (const int64_t end = count - position < careful_keys ? count : position + careful_keys; position < end;
          ++position) {
-      if (const int64_t key = wrapped(key_at<Index>(keys, position), keys.wrap); in_range(key, keys.size)) [[likely]] {
+      if (int64_t key = wrapped(key_at<Index>(keys, position), keys.wrap); settle(key, keys.size, keys)) [[likely]] {
         body(position, key);
       } else {
         none_skipped = false;

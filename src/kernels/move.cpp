@@ -44,20 +44,51 @@ bool move_narrow_rows(const Nest& nest, Addresses data, const Hints& hints) {
   return copy_narrow_rows<gathers>(nest, data, nest.columns.extent * int64_t{sizeof(T)}, hints);
 }
 
+/// A Repeater for elements of any size, so that the loops which fill rows are compiled once.
+class AnyRepeater {  // NOLINT(cppcoreguidelines-pro-type-member-init): the pattern is made when it is needed
+ public:
+  using Repeat = void (*)(Pattern& pattern, const std::byte* element);
+  template <class T>
+  static void repeat(Pattern& pattern, const std::byte* element) {
+    pattern.repeat(load<T>(element));
+  }
+
+  explicit AnyRepeater(Repeat for_size) : repeat_(for_size) {}
+
+  [[gnu::always_inline]] const Pattern& of(const std::byte* element) {
+    if (element != repeated_) [[unlikely]] {
+      repeat_(pattern_, repeated_ = element);
+    }
+    return pattern_;
+  }
+
+ private:
+  Repeat repeat_;
+  const std::byte* repeated_ = nullptr;
+  Pattern pattern_;
+};
+
+template <bool gathers>
+[[gnu::noinline]] bool copy_plain_rows(const Nest& nest, Addresses data, int64_t bytes) {
+  return for_each_keyed_row(nest, data, [=](std::byte* target, std::byte* values) TK_INLINE {
+    copy_bytes(gathers ? values : target, gathers ? target : values, bytes, /*streaming=*/false);
+  });
+}
+
+template <bool gathers>
+[[gnu::noinline]] bool fill_plain_rows(const Nest& nest, Addresses data, int64_t bytes, AnyRepeater::Repeat repeat) {
+  AnyRepeater repeater(repeat);
+  return for_each_keyed_row(nest, data, [&](std::byte* target, std::byte* values) TK_INLINE {
+    fill_bytes(gathers ? values : target, repeater.of(gathers ? target : values), bytes, /*streaming=*/false);
+  });
+}
+
 template <class T, bool gathers>
 bool move_plain_rows(const Nest& nest, Addresses data, const Hints& /*hints*/) {
   const int64_t bytes = nest.columns.extent * int64_t{sizeof(T)};
-  const auto walk = [&](auto move) TK_INLINE {
-    return for_each_keyed_row(nest, data, [&](std::byte* target, std::byte* values) TK_INLINE {
-      gathers ? move(values, target) : move(target, values);
-    });
-  };
-  if (nest.columns.stride[gathers ? op::target : op::values] != 0)
-    return walk([=](std::byte* to, const std::byte* from)
-                    TK_INLINE { copy_bytes(to, from, bytes, /*streaming=*/false); });
-  Repeater<T> repeater;
-  return walk([&](std::byte* to, const std::byte* element)
-                  TK_INLINE { fill_bytes(to, repeater.of(element), bytes, /*streaming=*/false); });
+  return nest.columns.stride[gathers ? op::target : op::values] != 0
+             ? copy_plain_rows<gathers>(nest, data, bytes)
+             : fill_plain_rows<gathers>(nest, data, bytes, AnyRepeater::repeat<T>);
 }
 
 /// Streaming stores need no prefetch, but for the lines at a row's ends, which it shares with its neighbours.
@@ -82,16 +113,15 @@ template <class Write>
 }
 
 [[gnu::noinline]] void copy_rows(const Rows& rows, int64_t bytes) {
-  if (bytes <= longest_narrow_row)
+  if (!is_fallback && bytes <= longest_narrow_row)
     return with_narrow_move(bytes, [&](auto move) TK_INLINE { for_each_row(rows, bytes, bytes, move); });
   move_long_rows(rows, bytes, [bytes, streams = rows.stream](std::byte* to, const std::byte* from) {
     copy_bytes(to, from, bytes, streams);
   });
 }
 
-template <class T>
-void fill_rows(const Rows& rows, int64_t bytes) {
-  Repeater<T> repeater;
+[[gnu::noinline]] void fill_rows(const Rows& rows, int64_t bytes, AnyRepeater::Repeat repeat) {
+  AnyRepeater repeater(repeat);
   move_long_rows(rows, bytes, [&](std::byte* to, const std::byte* element) TK_INLINE {
     fill_bytes(to, repeater.of(element), bytes, rows.stream);
   });
@@ -99,7 +129,8 @@ void fill_rows(const Rows& rows, int64_t bytes) {
 
 template <class T>
 void move_listed_rows(const Rows& rows) {
-  (rows.from.stride == 0 ? fill_rows<T> : copy_rows)(rows, rows.width * int64_t{sizeof(T)});
+  const int64_t bytes = rows.width * int64_t{sizeof(T)};
+  rows.from.stride == 0 ? fill_rows(rows, bytes, AnyRepeater::repeat<T>) : copy_rows(rows, bytes);
 }
 
 template <class T, bool gathers>
@@ -119,6 +150,7 @@ constexpr Kernel make_mover() {
     made.dense_lines = dense_lines<Action>;
     made.narrow_rows = move_narrow_rows<T, gathers>;
     made.plain_rows = move_plain_rows<T, gathers>;
+    if constexpr (gathers) made.byte_lookup = update_unchecked_lines<Action, std::uint8_t, false, /*dense=*/true>;
   }
   if constexpr (!gathers) {
     made.begin = begin<Last<T>>;

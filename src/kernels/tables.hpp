@@ -61,12 +61,15 @@ struct Kernel {
   RowLoop plain_rows = nullptr;       ///< one after the other, without counts; a move's may also repeat one element
   ListLoop listed_rows = nullptr;     ///< likewise
   ListLoop listed_columns = nullptr;  ///< any strides
+  LineLoop arg_rows = nullptr;        ///< rows that are contiguous in `arg` too
+  LineLoop byte_lookup = nullptr;     ///< a gather's `dense_lines` for uint8 keys that are all in range
 
   /// These three go through planes, destinations and columns. The target is the accumulators, and `self` stands in the
   /// place of the values. `begin` starts them from `self`.
   void (*begin)(const Block& block) = nullptr;
-  /// Writes the results to `self` where the count is not 0.
-  void (*finish)(const Block& block, Rule rule) = nullptr;
+  /// Writes the results to `self` where the count is not 0. A block with one count may have had `more` updates than
+  /// that can hold.
+  void (*finish)(const Block& block, Rule rule, int64_t more) = nullptr;
   /// Writes the accumulators to `self` where they differ from their starting bits, which lie in the place of the
   /// counts.
   void (*commit)(const Block& block) = nullptr;
@@ -84,6 +87,9 @@ inline constexpr int width_count = 5;
 struct CopyKernels {
   /// target(p, u, c) = values(p, u, c). With strides of 0 it is a fill.
   void (*copy[width_count])(const Block& block, const Hints& hints);
+  /// The same in blocks of updates and columns, where going along either alone would waste cache lines or loop set-ups.
+  /// It takes vectors if the columns are contiguous in the target, and the updates in the values.
+  void (*copy_blocked[width_count])(const Block& block);
   /// The same for one short line, with all its arguments in registers.
   void (*copy_line[width_count])(std::byte* to, int64_t to_stride, const std::byte* from, int64_t from_stride,
                                  int64_t count);
@@ -95,6 +101,13 @@ struct MoveKernels {
   Kernel gather[width_count];
 };
 TK_DECLARE_TABLE(MoveKernels, move_kernels)
+
+/// Between float32 and float16, bfloat16 and float64.
+struct Conversions {
+  Conversion to_float32[3];
+  Conversion from_float32[3];
+};
+TK_DECLARE_TABLE(Conversions, conversions)
 
 /// These go through the updates and columns of one plane, in order. The target is `self`, and the index is the mask.
 struct MaskKernels {
@@ -160,6 +173,35 @@ struct IndexKernels {
   void (*merge_counts)(std::byte* into, const std::byte* later, int64_t count);
 };
 TK_DECLARE_TABLE(IndexKernels, index_kernels)
+
+/// A sieve may write so many entries past those that it keeps.
+inline constexpr int64_t sieve_slack = 8;
+
+/// Which keys to keep, and what to make of them. For key number j it keeps `key * scale + addends[j] + base` in
+/// `numbers`, or without addends the key itself, and element j of `tags` in `kept_tags`.
+struct Sieve {
+  std::int32_t first;
+  std::int32_t end;
+  const std::byte* tags;
+  std::int32_t* numbers;
+  std::byte* kept_tags;
+  bool has_wide_tags = false;  ///< of 8 bytes, and not 4
+  const std::int32_t* addends = nullptr;
+  std::int32_t scale = 1;
+  std::int32_t base = 0;
+};
+
+/// Passes over contiguous int32 or int64 keys into an axis whose size fits int32. They wrap, and do not fold.
+struct KeyKernels {
+  int lanes;  ///< so many keys go at once
+  /// Returns how many it kept, in their order.
+  int64_t (*sieve)(const Keys& keys, int64_t count, const Sieve& sieve);
+  /// offsets[i] = base + numbers[i] * stride
+  void (*spread)(const std::int32_t* numbers, int64_t count, int64_t stride, int64_t base, int64_t* offsets);
+  /// sums[i] += keys[i] * weight. Returns false if a key was out of range, and then its sum means nothing.
+  bool (*add_weighted)(const Keys& keys, int64_t count, std::int32_t weight, std::int32_t* sums);
+};
+TK_DECLARE_TABLE(KeyKernels, key_kernels)
 
 inline constexpr int dtype_count = 15;
 inline constexpr int reduction_count = 5;

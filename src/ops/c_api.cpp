@@ -1,6 +1,7 @@
 #include "ops/c_api.hpp"
 
 #include <algorithm>
+#include <cinttypes>
 #include <cstddef>
 #include <cstring>
 #include <utility>
@@ -16,7 +17,7 @@ namespace {
 
 static_assert(TK_OUT_OF_MEMORY == static_cast<int>(StatusCode::out_of_memory));
 static_assert(TK_REDUCE_AMIN == static_cast<int>(Reduce::amin));
-static_assert(TK_INDEX_TRUSTED == static_cast<int>(IndexPolicy::trusted));
+static_assert(TK_INDEX_WRAP_OR_DROP == static_cast<int>(IndexPolicy::wrap_or_drop));
 static_assert(TK_ROUND_TRUNC == static_cast<int>(MeanRounding::trunc));
 
 thread_local char last_error[sizeof(Status)];
@@ -39,6 +40,14 @@ constexpr const DLTensor* for_read_only = &stand_ins[1];
     *into = reinterpret_cast<tk_prepared*>(std::exchange(detail::PreparedAccess::state(prepared), nullptr));
 }
 
+/// A run ignores the flags, so they are read apart from the rest.
+bool read_flags(const Checks& check, const tk_options* given, Options& options) {
+  const std::uint64_t flags = given->struct_size >= sizeof(tk_options) ? given->flags : 0;
+  options.convert = (flags & TK_FLAG_CONVERT) != 0;
+  return flags <= TK_FLAG_CONVERT ||
+         check.fail(StatusCode::invalid_argument, "flags = 0x%" PRIx64 " has an unknown bit", flags);
+}
+
 }  // namespace
 
 /// The caller's struct may come from an older or a newer release. Fields that it lacks are zero, and those that this
@@ -50,8 +59,10 @@ bool read_options(const Checks& check, const tk_options* given, Options& options
     return check.fail(StatusCode::invalid_argument,
                       "options has struct_size = %u, below %zu: start from TK_OPTIONS_INIT", size, first_options_size);
   }
-  // Rounded down, so that no size yields half a pointer.
-  const std::size_t known = std::min(size / alignof(tk_options) * alignof(tk_options), sizeof(tk_options));
+  // Rounded down, so that no size yields half a field.
+  const std::size_t known = size >= sizeof(tk_options)
+                                ? sizeof(tk_options)
+                                : std::min(size / sizeof(void*) * sizeof(void*), offsetof(tk_options, flags));
   if (size != known && std::any_of(bytes + known, bytes + size, [](unsigned char byte) { return byte != 0; })) {
     return check.fail(StatusCode::invalid_argument, "options sets a field past the %zu bytes that this release knows",
                       known);
@@ -79,7 +90,8 @@ tk_status invoke(const char* op, const tk_options* given, void (*body)(void* con
   Options options;
   Call call(op, Language::c, options, status);
   tk_prepared** prepare = nullptr;
-  if (given == nullptr || (read_options(call, given, options, prepare) && check_options(call, options)))
+  if (given == nullptr ||
+      (read_options(call, given, options, prepare) && read_flags(call, given, options) && check_options(call, options)))
     prepare == nullptr ? body(context, call) : invoke_to_prepare(op, options, prepare, status, body, context);
   return to_c(status);
 }

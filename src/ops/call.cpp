@@ -166,7 +166,7 @@ bool check_run_options(const Checks& check, const Options& options) {
 
 bool check_options(const Checks& check, const Options& options) {
   return check_run_options(check, options) &&
-         (up_to(options.index_policy, IndexPolicy::trusted) ||
+         (up_to(options.index_policy, IndexPolicy::wrap_or_drop) ||
           check.fail(invalid_argument, "index_policy = %d is unknown", static_cast<int>(options.index_policy))) &&
          (up_to(options.mean_rounding, MeanRounding::trunc) ||
           check.fail(invalid_argument, "mean_rounding = %d is unknown", static_cast<int>(options.mean_rounding)));

@@ -49,6 +49,9 @@ struct GivenList {
   int64_t count;
 };
 
+/// The way from an input to another dtype. It fails with null if there is none, or none that is exact and it `reduces`.
+const kernels::Conversion* find_conversion(const Checks& check, const Argument& input, DType dtype, bool reduces);
+
 /// An operator reads its tensors in the order of its arguments, checks them against each other, and launches a program.
 /// No address is looked at before that, so a prepared call has done all the rest.
 class Call : public Checks {
@@ -68,6 +71,16 @@ class Call : public Checks {
   }
   /// One element, which a run converts to the dtype of the first output. Its slot is op::values.
   [[nodiscard]] bool value(Tensor& tensor, Given given);
+
+  /// Whether an input and an output, in either order, have one dtype, or two that the options let the call convert.
+  [[nodiscard]] bool dtypes_agree(const Tensor& tensor, const Tensor& model, bool reduces = false) {
+    if (tensor.dtype == model.dtype || !options_.convert) return same_dtype(tensor, model);
+    const bool is_read = tensor.role == Role::input;
+    conversion_ = find_conversion(*this, is_read ? tensor : model, (is_read ? model : tensor).dtype, reduces);
+    return conversion_ != nullptr;
+  }
+  /// What that found, or null.
+  [[nodiscard]] const kernels::Conversion* conversion() const { return conversion_; }
 
   /// Runs the program, or keeps a copy of it if the call is to be prepared.
   template <class Program>
@@ -100,6 +113,7 @@ class Call : public Checks {
 
   Language language_;
   const Options& options_;
+  const kernels::Conversion* conversion_ = nullptr;
   Signature signature_;
   void* addresses_[most_tensors];
 };

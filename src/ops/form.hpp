@@ -23,12 +23,17 @@ struct Form {
     return has_value ? call.value(source, given) : call.input(source, name, op::values, given);
   }
 
-  /// Checks the form against the dtypes, and fails with null.
-  [[nodiscard, gnu::always_inline]] const kernels::Kernel* kernel(const Checks& check, const Argument& self,
-                                                                  const Argument& source) const {
-    if (!has_value && !check.same_dtype(source, self)) return nullptr;
-    if (find != nullptr) return find(check, self.dtype, reduce, with_arg);
-    return &dispatch::mover(static_cast<int64_t>(size_of(self.dtype)));
+  /// Each checks the form against the dtypes, and fails with null.
+  [[nodiscard, gnu::always_inline]] const kernels::Kernel* kernel(Call& call, const Tensor& self,
+                                                                  const Tensor& source) const {
+    return has_value || call.dtypes_agree(source, self, find != nullptr) ? kernel(call, self.dtype) : nullptr;
+  }
+  [[nodiscard]] const kernels::Kernel* kernel(const Checks& check, const Argument& self, const Argument& source) const {
+    return has_value || check.same_dtype(source, self) ? kernel(check, self.dtype) : nullptr;
+  }
+  [[nodiscard, gnu::always_inline]] const kernels::Kernel* kernel(const Checks& check, DType dtype) const {
+    if (find != nullptr) return find(check, dtype, reduce, with_arg);
+    return &dispatch::mover(static_cast<int64_t>(size_of(dtype)));
   }
 
   [[nodiscard]] kernels::Rule rule(const Options& options) const {

@@ -36,11 +36,11 @@ bool check_gather(const Checks& check, Picks picks, const Argument& input, int64
   Dims shape;
   if (call.output(out, "out", op::values, out_given) && call.input(input, "input", op::target, input_given) &&
       call.input(index, "index", op::index, index_given) && check_gather(call, picks, input, dim, index, axis, shape) &&
-      call.same_dtype(out, input) && call.has_shape(out, shape) && call.no_overlap(out)) {
+      call.dtypes_agree(out, input) && call.has_shape(out, shape) && call.no_overlap(out)) {
     const kernels::Kernel& kernel = dispatch::mover(out.element_bytes, /*gathers=*/true);
     const Options& options = call.options();
-    call.launch(Indexed({&kernel, {}, options.index_policy, axis, picks == Picks::slices}, {&input, &index, &out},
-                        options.tuning));
+    call.launch(Indexed({&kernel, call.conversion(), {}, options.index_policy, axis, picks == Picks::slices},
+                        {&input, &index, &out}, options.tuning));
   }
 }
 

@@ -35,7 +35,7 @@ bool check_slices(const Checks& check, const Form& form, const Argument& self, i
   if (kernel != nullptr && check_slices(call, form, self, dim, index, src, axis) &&
       (index.empty() || call.no_overlap(self))) {
     const Options& options = call.options();
-    call.launch(Indexed({kernel, form.rule(options), options.index_policy, axis, /*by_slices=*/true},
+    call.launch(Indexed({kernel, call.conversion(), form.rule(options), options.index_policy, axis, /*by_slices=*/true},
                         {&self, &index, &src}, options.tuning));
   }
 }

@@ -74,8 +74,9 @@ bool read_indices(const Checks& check, Indexing<Argument>& by, List<infer::Type>
 void launch(Call& call, const kernels::Kernel& kernel, kernels::Rule rule, const Indexing<Tensor>& by,
             const Tensor& indexed, const Tensor& moved) {
   const Options& options = call.options();
-  call.launch(Tupled({&kernel, rule, options.index_policy, by.axis, by.count, by.tuples, /*in_columns=*/false}, indexed,
-                     moved, by.indices[0], options.tuning));
+  call.launch(Tupled(
+      {&kernel, call.conversion(), rule, options.index_policy, by.axis, by.count, by.tuples, /*in_columns=*/false},
+      indexed, moved, by.indices[0], options.tuning));
 }
 
 void put(Call& call, const Form& form, Given self_given, int64_t dim, GivenList indices, Given values_given) {
@@ -96,7 +97,7 @@ void get(Call& call, Given out_given, Given input_given, int64_t dim, GivenList 
   Tensor input;
   Indexing<Tensor> by;
   if (call.output(out, "out", op::values, out_given) && call.input(input, "input", op::target, input_given) &&
-      read_indices(call, by, indices) && by.apply_to(call, input, dim, &out) && call.same_dtype(out, input) &&
+      read_indices(call, by, indices) && by.apply_to(call, input, dim, &out) && call.dtypes_agree(out, input) &&
       call.has_shape(out, by.shape) && call.no_overlap(out)) {
     launch(call, dispatch::mover(out.element_bytes, /*gathers=*/true), {}, by, input, out);
   }

@@ -43,26 +43,19 @@ void describe_axes(passes::Problem& problem, const Operands& operands, int axis,
 // The settings are copied field by field: one wide load of what was just stored in pieces would stall.
 [[gnu::flatten]] Indexed::Indexed(const Settings& settings, const Operands& operands, const runtime::Tuning* tuning,
                                   int64_t stack_left)
-    : settings_{settings.kernel,
-                {settings.rule.include_self, settings.rule.truncate},
-                settings.policy,
-                settings.axis,
-                settings.by_slices},
+    : settings_{settings.kernel, settings.conversion, {settings.rule.include_self, settings.rule.truncate},
+                settings.policy, settings.axis,       settings.by_slices},
       has_updates_(!operands.index->empty() && !operands.target->empty()),
       has_arg_(operands.arg != nullptr) {
   if (!has_updates_) return;
   const Tensor& index = *operands.index;
-  const Keys keys = keys_of(index, nullptr, operands.target->extent(settings.axis), settings.policy);
   passes::Problem& problem = program_.problem;
   problem.kernel = settings.kernel;
   problem.rule = settings_.rule;
-  problem.must_check = must_check(index, keys.size, settings.policy);
-  problem.has_valid_keys = settings.policy == IndexPolicy::trusted;
-  if (index.is_packed) problem.contiguous_keys = index.length >> dispatch::width_number(index.element_bytes);
-  problem.nest.index_type = keys.type;
-  problem.nest.wrap = keys.wrap;
+  problem.nest.conversion = settings.conversion;
+  describe_keys(problem, index, operands.target->extent(settings.axis), settings.policy);
   if (settings.by_slices) {
-    problem.nest.updates.stride[op::index] = keys.stride;
+    problem.nest.updates.stride[op::index] = index.strides[index.rank() - 1];
     describe_axes(problem, {operands.target, nullptr, operands.values, operands.arg}, settings.axis, index.elements);
   } else {
     describe_axes(problem, operands, settings.axis, index.extent(settings.axis));

@@ -23,6 +23,7 @@ class Indexed {
  public:
   struct Settings {
     const kernels::Kernel* kernel;
+    const kernels::Conversion* conversion;
     kernels::Rule rule;
     IndexPolicy policy;
     int axis;

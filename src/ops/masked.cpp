@@ -35,7 +35,7 @@ void run_fill(Run& run) {
   passes::fill_marked(masked, run.data[op::values], run.context.threads);
 }
 
-void run_scatter(Run& run) {
+void run_scatter(Run& run, const kernels::Conversion* conversion) {
   const Tensor& self = run.tensor(op::target);
   Tensor mask = run.tensor(op::index);
   Tensor src = run.tensor(op::values);
@@ -45,8 +45,10 @@ void run_scatter(Run& run) {
   for (int axis = src.shape.size() - 1; axis >= 0; --axis) {
     if (src.shape[axis] > 1) src_axes.push_back(passes::make_axis(src.shape[axis], {.values = src.strides[axis]}));
   }
+  const runtime::DefaultFloatMode mode;
+  run.context.threads.set_host_mode(mode.previous());
   const int64_t marked =
-      passes::scatter_marked(masked, run.data[op::values], src_axes, src.elements, run.context.threads);
+      passes::scatter_marked(masked, run.data[op::values], src_axes, src.elements, conversion, run.context.threads);
   if (marked > src.elements)
     run.fail(StatusCode::shape_mismatch, "mask marks %" PRId64 " elements, and src has %" PRId64, marked, src.elements);
 }
@@ -58,10 +60,13 @@ void write_masked(Call& call, Source kind, Given self_given, Given mask_given, G
   Tensor mask;
   Tensor source;
   if (call.output(self, "self", op::target, self_given) && call.input(mask, "mask", op::index, mask_given) &&
-      (kind == Source::value ? call.value(source, source_given)
-                             : call.input(source, "src", op::values, source_given) && call.same_dtype(source, self)) &&
+      (kind == Source::value
+           ? call.value(source, source_given)
+           : call.input(source, "src", op::values, source_given) && call.dtypes_agree(source, self)) &&
       check_mask(call, self, mask) && call.no_overlap(self)) {
-    call.launch(kind == Source::value ? &run_fill : &run_scatter);
+    call.launch([kind, conversion = call.conversion()](Run& run) {
+      kind == Source::value ? run_fill(run) : run_scatter(run, conversion);
+    });
   }
 }
 

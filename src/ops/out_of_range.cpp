@@ -7,7 +7,7 @@
 namespace tk::ops {
 
 bool check_index(const Run& run, const Tensor& index, IndexPolicy policy, int axis, int64_t size) {
-  if (index.empty() || !is_checked(policy)) return true;
+  if (index.empty() || !is_checked(policy, size)) return true;
   const int last = index.rank() - 1;
   // A broadcast element is first met at coordinate 0.
   const auto distinct = [&](int other) { return index.strides[other] == 0 ? 1 : index.extent(other); };

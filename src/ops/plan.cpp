@@ -34,8 +34,7 @@ bool check_create(const Checks& check, const Argument& index, int64_t size, cons
 
 bool check_reduce(const Checks& check, const PlanShape& plan, const Argument& self, int64_t dim, const Argument& src,
                   Reduce reduce, int& axis) {
-  return check.dim(self, dim, axis) && check.same_dtype(src, self) &&
-         find_reducer(check, self.dtype, reduce) != nullptr &&
+  return check.dim(self, dim, axis) && find_reducer(check, self.dtype, reduce) != nullptr &&
          check.has_shape(self, with_extent(self, axis, plan.size)) &&
          check.has_shape(src, with_extent(self, axis, plan.has_sources ? unknown_extent : plan.updates)) &&
          plan.is_fed_by(check, src, axis);
@@ -60,7 +59,7 @@ void create(Run& run, Plan& plan, const Tensor& index, int64_t size, const Tenso
   const IndexPolicy policy = options.index_policy;
   const Keys keys = keys_of(index, run.data[op::index], size, policy);
   const passes::Groups sorted = sorter.sort(keys, memory, context.threads);
-  if (is_checked(policy) && sorted.updates != count) {
+  if (is_checked(policy, size) && sorted.updates != count) {
     if (check_index(run, index, policy, 0, size)) fail_for_changed_index(run);
     return;
   }
@@ -116,7 +115,8 @@ void make_from_index(Call& call, Plan& plan, Given index_given, int64_t size, Gi
   return true;
 }
 
-void run_reduce(Run& run, const PlanState& plan, int axis, const kernels::Kernel& kernel, kernels::Rule rule) {
+void run_reduce(Run& run, const PlanState& plan, int axis, const kernels::Kernel& kernel, kernels::Rule rule,
+                const kernels::Conversion* conversion) {
   const Tensor& self = run.tensor(op::target);
   passes::Groups groups = plan.groups;
   if (groups.updates == 0 || self.empty()) return;
@@ -133,6 +133,8 @@ void run_reduce(Run& run, const PlanState& plan, int axis, const kernels::Kernel
   problem.kernel = &kernel;
   problem.rule = rule;
   problem.groups = &groups;
+  problem.has_valid_keys = groups.updates == plan.updates;
+  problem.nest.conversion = conversion;
   problem.goes_by_index = plan.index.data != nullptr;
   problem.nest.index_type = plan.index.type;
   problem.nest.updates.stride[op::index] = plan.index.stride;
@@ -149,13 +151,13 @@ void reduce_by_plan(Call& call, const PlanState* plan, Given self_given, int64_t
   int axis = 0;
   PlanShape shape{};
   if (shape.read(call, plan) && call.output(self, "self", op::target, self_given) &&
-      call.input(src, "src", op::values, src_given) && check_reduce(call, shape, self, dim, src, form.reduce, axis) &&
-      (plan->updates == 0 || call.no_overlap(self)) &&
+      call.input(src, "src", op::values, src_given) && call.dtypes_agree(src, self, /*reduces=*/true) &&
+      check_reduce(call, shape, self, dim, src, form.reduce, axis) && (plan->updates == 0 || call.no_overlap(self)) &&
       call.type({"the updates",
                  {self.dtype, with_extent(self, axis, plan->has_sources ? plan->groups.updates : plan->slices)}})) {
-    call.launch([plan, axis, kernel = form.kernel(call, self, src), rule = form.rule(call.options())](Run& run) {
-      run_reduce(run, *plan, axis, *kernel, rule);
-    });
+    call.launch(
+        [plan, axis, kernel = form.kernel(call, self.dtype), rule = form.rule(call.options()),
+         conversion = call.conversion()](Run& run) { run_reduce(run, *plan, axis, *kernel, rule, conversion); });
   }
 }
 
@@ -184,7 +186,7 @@ bool ops::check_sources(const Run& run, const Tensor& sources, IndexPolicy polic
   }
   found = {};
   for (int64_t e = 0; e < count; ++e) {
-    if (index != nullptr && !kernels::in_range(kernels::wrapped(key_at(*index, e), index->wrap), index->size)) continue;
+    if (index != nullptr && destination_at(*index, e) < 0) continue;
     const int64_t source = key_at(keys, e);
     if (pads && source < 0) {
       found.has_negatives = true;
@@ -282,6 +284,7 @@ infer::Result infer::plan_reduce(const Type& index_type, int64_t size, const Typ
   int axis = 0;
   if (check.type(index) && check.type(sources) && check.type({"self", self}) && check.type({"src", src}) &&
       check_create(check, index, size == unknown_extent ? 0 : size, &sources) &&
+      check.same_dtype({"src", src}, {"self", self}) &&
       check_reduce(check, {{size, index.extent(0), has_sources}}, {"self", self}, dim, {"src", src}, reduce, axis)) {
     describe_result(result, check, self.dtype, self.shape);
   }

@@ -24,7 +24,7 @@ bool check_weights(const Checks& check, const PlanShape& plan, const Argument& w
     fits = may_equal(weights.extent(other), full.size() == 0 ? 1 : full[other]) ||
            (other != axis && weights.extent(other) == 1);
   }
-  return check.same_dtype(weights, src) &&
+  return check.same_dtype(weights, {"out", {src.dtype, {}}}) &&
          (fits ||
           check.fail(StatusCode::shape_mismatch, "weights must have the shape %s, or 1 on any axis but dim %d, not %s",
                      Text(full).c_str(), axis, Text(weights.shape).c_str()));
@@ -38,7 +38,7 @@ bool check_aggregate(const Checks& check, const PlanShape& plan, int64_t dim, co
 }
 
 void run_aggregate(Run& run, const PlanState& plan, int axis, const kernels::Kernel& kernel, kernels::Rule rule,
-                   const Value& of_no_update) {
+                   const kernels::Conversion* conversion, const Value& of_no_update) {
   const Tensor& out = run.tensor(role::by_destination);
   const Tensor* const arg = run.find(role::arg);
   const bool weighted = run.find(role::by_update) != nullptr;
@@ -58,6 +58,7 @@ void run_aggregate(Run& run, const PlanState& plan, int axis, const kernels::Ker
     if (arg != nullptr) aggregate.fill(*arg, &no_winner);
   }
   passes::Walk& walk = aggregate.walk();
+  walk.conversion = conversion;
   walk.writes_empty_groups = true;
   walk.operands.rule = rule;
   walk.operands.finishes = kernel.finishes;
@@ -81,14 +82,17 @@ void aggregate(Call& call, const PlanState* plan, Given out_given, Given arg_giv
       (!with_arg || call.output(arg, "arg", role::arg, arg_given)) &&
       call.input(src, "src", role::by_source, src_given) &&
       (!weighted || call.input(weights, "weights", role::by_update, weights_given)) &&
-      check_aggregate(call, shape, dim, src, weighted ? &weights : nullptr, reduce, with_arg, axis) &&
-      call.same_dtype(out, src) && call.has_shape(out, with_extent(src, axis, shape.size)) &&
-      (!with_arg || call.arg(arg, out)) && call.no_overlap(out) &&
+      call.dtypes_agree(out, src, /*reduces=*/true) &&
+      check_aggregate(call, shape, dim, {src.name, {out.dtype, src.shape}}, weighted ? &weights : nullptr, reduce,
+                      with_arg, axis) &&
+      call.has_shape(out, with_extent(src, axis, shape.size)) && (!with_arg || call.arg(arg, out)) &&
+      call.no_overlap(out) &&
       (out.empty() || call.type({"the updates", {out.dtype, with_extent(out, axis, plan->groups.updates)}})) &&
       convert(call, &no_update, DType::int32, out.dtype, of_no_update)) {
     const Form form = Form::reducing(reduce, /*include_self=*/false, with_arg);
-    call.launch([=, kernel = form.kernel(call, out, src), rule = form.rule(call.options())](Run& run) {
-      run_aggregate(run, *plan, axis, *kernel, rule, of_no_update);
+    call.launch([=, kernel = form.kernel(call, out.dtype), rule = form.rule(call.options()),
+                 conversion = call.conversion()](Run& run) {
+      run_aggregate(run, *plan, axis, *kernel, rule, conversion, of_no_update);
     });
   }
 }

@@ -34,8 +34,9 @@ bool check_elements(const Checks& check, const Form& form, const Argument& self,
   if (kernel != nullptr && check_elements(call, form, self, dim, index, src, axis) &&
       (index.empty() || call.no_overlap(self))) {
     const Options& options = call.options();
-    call.launch(Indexed({kernel, form.rule(options), options.index_policy, axis, /*by_slices=*/false},
-                        {&self, &index, &src, form.with_arg ? &arg : nullptr}, options.tuning));
+    call.launch(
+        Indexed({kernel, call.conversion(), form.rule(options), options.index_policy, axis, /*by_slices=*/false},
+                {&self, &index, &src, form.with_arg ? &arg : nullptr}, options.tuning));
   }
 }
 

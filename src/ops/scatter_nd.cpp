@@ -53,8 +53,9 @@ void put(Call& call, const Form& form, Given self_given, Given indices_given, Gi
   if (!no_tuples && !call.no_overlap(self)) return;
   const Options& options = call.options();
   const auto depth = static_cast<int>(indices.extent(shape.size()));
-  call.launch(Tupled({kernel, form.rule(options), options.index_policy, 0, depth, shape, /*in_columns=*/true}, self,
-                     updates, indices, options.tuning));
+  call.launch(Tupled(
+      {kernel, call.conversion(), form.rule(options), options.index_policy, 0, depth, shape, /*in_columns=*/true}, self,
+      updates, indices, options.tuning));
 }
 
 infer::Result infer_put(const char* op, const Form& form, const infer::Type& self_type, const infer::Type& indices_type,

@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "ops/batches.hpp"
 #include "ops/operands.hpp"
 #include "ops/out_of_range.hpp"
 #include "strategies/chunked.hpp"
@@ -32,6 +33,7 @@ void Tupled::describe(const Tensor& indexed, const Tensor& moved, const Tensor& 
   Nest& nest = problem.nest;
   problem.kernel = settings_.kernel;
   problem.rule = settings_.rule;
+  nest.conversion = settings_.conversion;
   merge_indexed_axes(indexed);
 
   // A gather may go through the tuples in any order. A scatter needs them as one line, of the keys and of the values.
@@ -41,16 +43,11 @@ void Tupled::describe(const Tensor& indexed, const Tensor& moved, const Tensor& 
     axes = tuple_axes(moved, [&](int axis, int64_t /*later*/) { return index.strides[axis]; });
   keys_from_ = keys == KeysFrom::index && !(settings_.depth == 1 && can_walk(axes)) ? KeysFrom::scratch : keys;
   if (keys_from_ == KeysFrom::index) {
-    const Keys line = keys_of(index, nullptr, problem.size(), settings_.policy);
-    nest.index_type = line.type;
-    nest.wrap = line.wrap;
-    problem.must_check = must_check(index, line.size, settings_.policy);
-    problem.has_valid_keys = settings_.policy == IndexPolicy::trusted;
-    if (index.is_packed) problem.contiguous_keys = index.length / index.element_bytes;
+    describe_keys(problem, index, problem.size(), settings_.policy);
   } else if (keys_from_ == KeysFrom::scratch) {
     if (problem.size() <= std::numeric_limits<std::int32_t>::max()) nest.index_type = kernels::IndexType::int32;
     axes = tuple_axes(moved, [&](int /*axis*/, int64_t later) { return product(later, bytes_of(nest.index_type)); });
-    problem.has_valid_keys = settings_.policy != IndexPolicy::drop;
+    problem.has_valid_keys = !skips(settings_.policy);
     needs_dense_values_ = !can_walk(axes);
     const int64_t key_bytes = round_up(product(axes.positions(), bytes_of(nest.index_type)), cache_line);
     if (key_bytes <= stack_left) stack_left -= key_bytes;
@@ -124,6 +121,7 @@ Outcome Tupled::run_at_once(Run& run) const {
   data[op::index] = run.data[list_slot];
   data[op::values] = run.data[op::values];
   if (keys_from_ == KeysFrom::scratch) {
+    if (const std::optional<Outcome> outcome = run_by_batches(run)) return *outcome;
     if (const Outcome outcome = make_keys(run, data[op::index]); outcome != Outcome::done) return outcome;
   }
   return planner::run(run.op(), program_, data, nullptr, run.context);
@@ -190,6 +188,12 @@ Tupled::Coordinates Tupled::coordinates(const Run& run) const {
   return all;
 }
 
+std::optional<Outcome> Tupled::run_by_batches(Run& run) const {
+  // The tensors of a run that shares memory have moved to snapshots, with other strides.
+  if (!settings_.kernel->gathers || run.is_query() || run.shares_memory()) return std::nullopt;
+  return gather_by_batches(run, settings_, coordinates(run));
+}
+
 Outcome Tupled::make_keys(Run& run, std::byte*& keys) const {
   const Coordinates all = coordinates(run);
   const Tuples tuples(settings_.shape, all, origin_);
@@ -207,11 +211,12 @@ Outcome Tupled::make_keys(Run& run, std::byte*& keys) const {
                ? tuples.linearize(mine, reinterpret_cast<int64_t*>(keys) + mine.begin)
                : tuples.linearize(mine, reinterpret_cast<std::int32_t*>(keys) + mine.begin);
   });
-  return in_range || !is_checked(settings_.policy) ? Outcome::done : Outcome::index_out_of_range;
+  return in_range || !is_checked(settings_.policy, program_.problem.size()) ? Outcome::done
+                                                                            : Outcome::index_out_of_range;
 }
 
 bool Tupled::check_coordinates(const Run& run) const {
-  if (!is_checked(settings_.policy) || run.tensor(list_slot).empty()) return true;
+  if (!is_checked(settings_.policy, 0) || run.tensor(list_slot).empty()) return true;
   const Coordinates all = coordinates(run);
   Dims distinct = settings_.shape;
   for (int axis = 0; axis < distinct.size(); ++axis) {
@@ -223,7 +228,7 @@ bool Tupled::check_coordinates(const Run& run) const {
   for (int c = 0; c < all.count && tuple != tuples.count(); ++c) {
     const Keys line = tuples.line_from(tuple, all.of[c]);
     const int64_t value = key_at(line, 0);
-    if (kernels::in_range(kernels::wrapped(value, line.wrap), line.size)) continue;
+    if (destination_at(line, 0) >= 0) continue;
     const Tensor& index = index_of(run, c);
     Dims position = distinct;
     int64_t rest = tuple;

@@ -16,6 +16,7 @@ class Tupled {
  public:
   struct Settings {
     const kernels::Kernel* kernel;
+    const kernels::Conversion* conversion;
     kernels::Rule rule;
     IndexPolicy policy;
     int axis;         ///< the first that is indexed
@@ -56,6 +57,8 @@ class Tupled {
   [[nodiscard]] std::byte* first_destination(const Run& run) const {
     return run.data[op::target] - origin_ * program_.problem.nest.destinations.stride[op::target];
   }
+  /// Runs a gather that has batch axes without making keys. It gives nothing, and does nothing, for any other call.
+  [[nodiscard, gnu::noinline]] std::optional<runtime::Outcome> run_by_batches(Run& run) const;
   /// Writes a key for each tuple to scratch, and points `keys` there.
   [[nodiscard, gnu::noinline]] runtime::Outcome make_keys(Run& run, std::byte*& keys) const;
   [[nodiscard]] Coordinates coordinates(const Run& run) const;

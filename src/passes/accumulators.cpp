@@ -47,10 +47,13 @@ bool Accumulators::needs_counts(const Problem& problem) {
 
 Accumulators Accumulators::least_for(const Problem& problem, TileShape shape) {
   // Resetting on first arrival goes through a list. Single elements and very narrow rows are faster without, and so
-  // are rows of a few cache lines where the updates outnumber the accumulators that would be started.
+  // are rows of a few cache lines where the updates outnumber the accumulators that would be started, unless those
+  // are so many that the allocator may have to fetch them from the system.
+  constexpr int64_t most_started_bytes = 4 << 20;
   const int64_t row_bytes = problem.has_rows() ? problem.row_bytes() : 0;
   const bool resets_are_slow =
-      row_bytes < cache_line / 2 || (row_bytes <= 4 * cache_line && problem.count() >= problem.size());
+      row_bytes < cache_line / 2 || (row_bytes <= 4 * cache_line && problem.count() >= problem.size() &&
+                                     product(problem.size(), row_bytes) <= most_started_bytes);
   const bool in_scratch = problem.kernel->widens || (!problem.rule.include_self && resets_are_slow);
   const bool needed = !problem.updates_suffice();
   return {problem, shape, needed && in_scratch, needed && needs_counts(problem)};
@@ -118,7 +121,7 @@ void Accumulators::for_each_piece(const Block& tile, int64_t each, int64_t colum
 }
 
 void Accumulators::begin(const Block& tile, std::byte* memory, Range keys, bool from_self) const {
-  assert(!problem_.has_gaps && (!counted() || problem_.count() <= most_counted_updates));
+  assert(!problem_.has_gaps);
   const kernels::Kernel& kernel = *problem_.kernel;
   std::byte* const second = memory + accumulator_bytes_;
   // What the first update replaces needs no start.
@@ -157,11 +160,11 @@ void Accumulators::merge(const Block& tile, std::byte* into, const std::byte* la
     merge_all(dispatch::index_kernels().merge_counts, accumulator_bytes_, count_size(kernel), counted_columns_);
 }
 
-void Accumulators::finish(const Block& tile, std::byte* memory, Range keys) const {
+void Accumulators::finish(const Block& tile, std::byte* memory, Range keys, int64_t more) const {
   const kernels::Kernel& kernel = *problem_.kernel;
   if (!in_scratch() && !kernel.finishes) return;
   const Block block = dense(tile, memory, keys, /*with_counts=*/true);
-  counted() ? kernel.finish(block, problem_.rule) : kernel.commit(block);
+  counted() ? kernel.finish(block, problem_.rule, more) : kernel.commit(block);
 }
 
 }  // namespace tk::passes

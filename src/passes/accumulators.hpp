@@ -43,7 +43,8 @@ class Accumulators {
   /// These three work on the tile's destinations `keys`. `begin` starts from the identity unless `from_self`.
   void begin(const Block& tile, std::byte* memory, Range keys, bool from_self) const;
   void merge(const Block& tile, std::byte* into, const std::byte* later, Range keys) const;
-  void finish(const Block& tile, std::byte* memory, Range keys) const;
+  /// If that is one count, it may leave out `more` updates.
+  void finish(const Block& tile, std::byte* memory, Range keys, int64_t more = 0) const;
 
  private:
   /// Gives an operand the strides of an array of `each` bytes for so many `columns` of every destination.

@@ -12,10 +12,8 @@ namespace {
 
 constexpr int64_t widest_element = 16;
 
-/// So few elements do not repay a row's overhead. Such rows are written as columns, a block of them at a time, whose
-/// cache lines last from one column to the next.
+/// So few elements do not repay a row's overhead.
 constexpr int64_t short_row = 4;
-constexpr int64_t short_rows_per_block = 128;
 
 Axis take_tightest(Axes& axes, op::Operand operand) {
   return axes.take(std::min_element(axes.begin(), axes.end(), [&](const Axis& a, const Axis& b) {
@@ -64,48 +62,36 @@ void copy(std::byte* to, const std::byte* from, int64_t element_bytes, Axes& axe
 
   Problem problem;
   Nest& nest = problem.nest;
-  TileShape shape{1, columns.extent};
-  kernels::Hints hints{.stream = traffic > threads.machine().shared_cache};
-  if (columns.extent <= short_row && axes.positions() > short_row) {
-    nest.updates = columns;
-    nest.columns = take_longest(axes);
-    shape.columns = short_rows_per_block;
-    hints = {};
-  } else {
-    nest.columns = columns;
-    nest.updates = take_tightest(axes, fills ? op::target : op::values);
-    const int64_t row_step = std::abs(nest.updates.stride[op::values]);
-    // In a transpose each column is a cache line of the source, which must last until the rows below have used it up.
-    // Sixteen do even when their addresses are a power of two apart.
-    if (row_step != 0 && row_step < std::abs(columns.stride[op::values])) {
-      shape.columns = std::max<int64_t>(16, cache_line / element_bytes);
-      hints = {.prefetch_target = true};
-    }
-  }
+  nest.columns = columns;
+  const bool is_short = columns.extent <= short_row && axes.positions() > short_row;
+  nest.updates = is_short ? take_longest(axes) : take_tightest(axes, fills ? op::target : op::values);
+  const int64_t row_step = std::abs(nest.updates.stride[op::values]);
+  const bool is_blocked = is_short || (row_step != 0 && row_step < std::abs(columns.stride[op::values]));
+  const kernels::Hints hints{.stream = !is_blocked && traffic > threads.machine().shared_cache};
   nest.planes = axes.take(axes.begin());
   problem.outer = axes;
 
   // The tasks share out the outermost of these that is long enough for them.
   const int64_t tasks = threads.tasks_for(traffic);
-  shape.planes = nest.planes.extent;
   const int64_t plenty = 8 * tasks;
-  Axis Nest::*const dealt = shape.columns >= nest.columns.extent && nest.planes.extent >= plenty ? &Nest::planes
-                            : nest.updates.extent >= plenty                                      ? &Nest::updates
-                                                                                                 : &Nest::columns;
-  if (dealt == &Nest::columns && shape.columns < nest.columns.extent) shape.planes = std::min(shape.planes, short_row);
+  const bool has_many_rows = nest.updates.extent >= (is_blocked ? std::min(8 * plenty, columns.extent) : plenty);
+  Axis Nest::*const dealt = nest.planes.extent >= plenty ? &Nest::planes
+                            : has_many_rows              ? &Nest::updates
+                                                         : &Nest::columns;
   if (name != nullptr && tracing()) trace(name, nest, problem.planes(), element_bytes, tasks, hints.stream);
 
-  const auto kernel = dispatch::copy_kernels().copy[dispatch::width_number(element_bytes)];
+  const kernels::CopyKernels& copies = dispatch::copy_kernels();
+  const int width = dispatch::width_number(element_bytes);
   std::byte* data[op::operand_count] = {};
   data[op::target] = to;
   data[op::values] = const_cast<std::byte*>(from);
-  const Tiling tiling(problem, shape, data);
-  const int64_t length = dealt == &Nest::columns && shape.columns < nest.columns.extent ? 1 : (nest.*dealt).extent;
+  const Tiling tiling(problem, {nest.planes.extent, columns.extent}, data);
+  const int64_t length = (nest.*dealt).extent;
   threads.run(tasks, [&](int64_t task) {
     for_each_line(share(tiling.count() * length, tasks, task), length, [&](int64_t number, Range part) {
       Block tile = tiling[number];
-      if (length != 1) narrow(tile, dealt, part);
-      kernel(tile, hints);
+      narrow(tile, dealt, part);
+      is_blocked ? copies.copy_blocked[width](tile) : copies.copy[width](tile, hints);
     });
   });
 }

@@ -2,7 +2,7 @@
 
 #include <cassert>
 
-#include "passes/updates.hpp"
+#include "passes/convert.hpp"
 #include "passes/walk.hpp"
 
 namespace tk::passes {
@@ -71,9 +71,11 @@ void take_runs(const Keys keys, int64_t end, const std::byte* values, int64_t va
       return kernels::RowSet{tile.data[operand] + plane * tile.planes.stride[operand], offsets,
                              tile.columns.stride[operand], prefetch};
     };
-    (has_vector_rows(kernel, tile) ? kernel.listed_rows : kernel.listed_columns)(
-        {rows(op::target, targets, hints.prefetch_target && !hints.prefetch_values),
-         rows(op::values, values, hints.prefetch_values), runs.count, tile.columns.extent, hints.stream});
+    const kernels::ListLoop move = tile.conversion != nullptr      ? tile.conversion->rows
+                                   : has_vector_rows(kernel, tile) ? kernel.listed_rows
+                                                                   : kernel.listed_columns;
+    move({rows(op::target, targets, hints.prefetch_target && !hints.prefetch_values),
+          rows(op::values, values, hints.prefetch_values), runs.count, tile.columns.extent, hints.stream});
   }
 }
 

@@ -49,8 +49,9 @@ constexpr int64_t fewest_bursts = 2;
 /// With fewer destinations than this for each burst, or fewer cache lines in all, random keys would seem local too.
 constexpr int64_t destinations_per_burst = 64;
 
-/// Reads short bursts of keys. One counts as a hit if it is near the one before, or names a destination seen earlier,
-/// which shows only in a sample that is large beside the number of hot keys.
+/// Reads short bursts of keys, and counts those that are near the one before, and those that return to a destination
+/// seen earlier, which shows only in a sample that is large beside the number of hot keys. A hub gives plenty of both.
+/// Between its updates the others still miss, so there it takes nearly all keys to be local.
 void guess_locality(const Job& job, IndexFacts& facts) {
   const Problem& problem = job.problem;
   constexpr std::uint64_t lines_per_jump = 8;
@@ -62,7 +63,8 @@ void guess_locality(const Job& job, IndexFacts& facts) {
   const Keys keys = job.keys();
   const auto near = static_cast<std::uint64_t>(std::max<int64_t>(cache_line / problem.row_bytes(), 1));
   std::bitset<1 << hash_bits> seen;
-  int64_t hits = 0;
+  int64_t nears = 0;
+  int64_t returns = 0;
   bool jumps = false;
   const int64_t spacing = (problem.count() - burst - 1) / bursts;
   // All bursts are asked for first, so that their cache misses overlap.
@@ -77,17 +79,32 @@ void guess_locality(const Job& job, IndexFacts& facts) {
       const auto key = static_cast<std::uint64_t>(key_at(keys, first + i));
       const auto hash = static_cast<std::size_t>(key * 0x9e3779b97f4a7c15 >> (64 - hash_bits));
       const auto within = [&](std::uint64_t reach) { return key - previous + reach <= 2 * reach; };
-      hits += int64_t{within(near) || seen[hash]};
+      nears += int64_t{within(near)};
+      returns += int64_t{!within(near) && seen[hash]};
       jumps |= !within(lines_per_jump * near);
       seen[hash] = true;
       previous = key;
     }
   }
-  facts.local = 2 * hits > bursts * burst;
+  const int64_t all = bursts * burst;
+  const bool has_hub = 8 * std::min(nears, returns) >= all;
+  facts.local = 8 * (nears + returns) > (has_hub ? 7 : 4) * all;
   facts.gradual = !jumps && problem.has_rows();
 }
 
+/// Reads a burst of keys at the start of the first line, and one in its middle.
+bool seems_padded(const Job& job) {
+  const Keys keys = job.keys();
+  const int64_t half = job.problem.count() / 2;
+  for (int64_t i = 0; i < std::min(half, 2 * burst); ++i) {
+    if (destination_at(keys, i) < 0 || destination_at(keys, half + i) < 0) return true;
+  }
+  return false;
+}
+
 }  // namespace
+
+bool may_seem_padded(const Problem& problem) { return problem.goes_by_index && problem.may_be_padded(); }
 
 bool may_seem_sorted(const Problem& problem) {
   return problem.groups == nullptr && !problem.kernel->gathers && problem.has_one_line();
@@ -102,9 +119,11 @@ bool may_seem_local(const Problem& problem, const Machine& machine) {
 
 IndexFacts sample_index(const Job& job, const Machine& machine) {
   const Problem& problem = job.problem;
-  const bool sorted = may_seem_sorted(problem) && seems_sorted(job);
-  IndexFacts facts{.checked = !problem.must_check, .sorted = sorted, .local = sorted, .gradual = sorted};
-  if (!sorted && may_seem_local(problem, machine)) guess_locality(job, facts);
+  const bool padded = may_seem_padded(problem) && seems_padded(job);
+  const bool sorted = !padded && may_seem_sorted(problem) && seems_sorted(job);
+  IndexFacts facts{
+      .checked = !problem.must_check, .sorted = sorted, .local = sorted, .gradual = sorted, .padded = padded};
+  if (!sorted && !padded && may_seem_local(problem, machine)) guess_locality(job, facts);
   return facts;
 }
 

@@ -14,9 +14,12 @@ struct IndexFacts {
   bool local = false;
   /// Each key is a short step from the one before, which the hardware's prefetcher follows. It is always a guess.
   bool gradual = false;
+  /// Many keys are out of range, and to be skipped. It is always a guess.
+  bool padded = false;
 };
 
-/// Whether `sample_index` looks for that at all. Neither reads a key.
+/// Whether `sample_index` looks for that at all. None reads a key.
+bool may_seem_padded(const Problem& problem);
 bool may_seem_sorted(const Problem& problem);
 bool may_seem_local(const Problem& problem, const Machine& machine);
 

@@ -119,10 +119,8 @@ Kept Keeper::keep_sorted_as(const Keys& index, const Groups& sorted, const Keys&
         positions[i] = static_cast<Word>(common_key_at(sorted.positions, i));
         if (has_sources_) second[i] = static_cast<Word>(kernels::key_at<Index>(sources, positions[i]));
       }
-      for (int64_t i = mine.begin; i < mine.end && !has_sources_; ++i) {
-        const int64_t key = kernels::wrapped(kernels::key_at<Index>(index, i), index.wrap);
-        second[i] = static_cast<Word>(kernels::in_range(key, index.size) ? key : -1);
-      }
+      for (int64_t i = mine.begin; i < mine.end && !has_sources_; ++i)
+        second[i] = static_cast<Word>(kernels::destination_at<Index>(index, i));
     });
   });
   groups.sources = line_of(has_sources_ ? second : positions);

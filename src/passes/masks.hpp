@@ -20,7 +20,9 @@ struct Masked {
 void fill_marked(Masked& masked, const std::byte* element, const Threads& threads);
 
 /// Gives the marked elements, in order, the first elements of `src`, through which the values' strides step over
-/// `src_axes`. Returns how many are marked, and writes nothing if that is more than `src_elements`.
-int64_t scatter_marked(Masked& masked, std::byte* src, Axes& src_axes, int64_t src_elements, const Threads& threads);
+/// `src_axes`. Returns how many are marked, and writes nothing if that is more than `src_elements`. `conversion`
+/// is null if `src` has the dtype of `self`.
+int64_t scatter_marked(Masked& masked, std::byte* src, Axes& src_axes, int64_t src_elements,
+                       const kernels::Conversion* conversion, const Threads& threads);
 
 }  // namespace tk::passes

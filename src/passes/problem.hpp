@@ -57,15 +57,24 @@ struct Problem {
 
   /// Whether one key serves all the columns, so that updates are rows. A single column is a row too.
   [[nodiscard]] bool has_rows() const { return nest.columns.stride[op::index] == 0; }
+  /// The size of an element of the target or of the values. The one that is read differs if it is converted.
+  [[nodiscard]] int64_t element_bytes(op::Operand operand) const {
+    return nest.conversion != nullptr && kernel->gathers == (operand == op::target) ? nest.conversion->from_bytes
+                                                                                    : element_bytes();
+  }
   /// Whether the kernels can use vectors along an axis.
   [[nodiscard]] bool is_contiguous_row(const Axis& axis) const {
-    return axis.stride[op::index] == 0 && axis.stride[op::target] == element_bytes() &&
-           (axis.stride[op::values] == element_bytes() || has_constant);
+    return axis.stride[op::index] == 0 && axis.stride[op::target] == element_bytes(op::target) &&
+           (axis.stride[op::values] == element_bytes(op::values) || has_constant);
   }
   /// Whether the whole index is one line of keys.
   [[nodiscard]] bool has_one_line() const {
     const auto shared = [](const Axis& axis) { return axis.stride[op::index] == 0; };
     return has_rows() && shared(nest.planes) && std::all_of(outer.begin(), outer.end(), shared);
+  }
+  /// Whether some keys may be out of range, and are then skipped.
+  [[nodiscard]] bool may_be_padded() const {
+    return !must_check && !has_valid_keys && nest.fold == kernels::Fold::none;
   }
   /// Whether the reduction neither widens nor has a last step, so that the updates may go straight to `self`.
   [[nodiscard]] bool runs_in_place() const { return goes_by_index && !kernel->widens && !kernel->finishes; }
@@ -89,6 +98,15 @@ struct Job {
 /// For a problem whose other axes are all in `outer`: merges them, picks the columns and the planes, and lets a move
 /// take a short row as one element.
 void arrange(Problem& problem);
+
+/// Whether a move is a transpose within each slice: its columns are contiguous in the target, and its planes in the
+/// values.
+inline bool transposes_slices(const kernels::Kernel& kernel, const Nest& nest) {
+  return kernel.overwrites && nest.planes.stride[op::values] == kernel.element_bytes &&
+         nest.columns.stride[op::target] == kernel.element_bytes &&
+         nest.columns.stride[op::values] != kernel.element_bytes && nest.conversion == nullptr &&
+         (nest.planes.stride[op::index] | nest.columns.stride[op::index]) == 0;
+}
 
 constexpr int64_t bytes_of(kernels::IndexType type) {
   constexpr int64_t bytes[] = {1, 2, 4, 8, 1, 2, 4};

@@ -5,6 +5,9 @@
 #include <utility>
 
 #include "dispatch/dispatch.hpp"
+#include "passes/convert.hpp"
+#include "passes/counting.hpp"
+#include "passes/sieve.hpp"
 
 namespace tk::passes {
 namespace {
@@ -24,7 +27,45 @@ class RowList {
         options_(options),
         has_rows_(nest.columns.stride[op::index] == 0) {}
 
-  template <class Index, bool filtered, bool counted>
+  /// For rows, of which a sieve picks those to list.
+  [[gnu::noinline]] bool walk_sieved() {
+    const auto spread = dispatch::key_kernels().spread;
+    const Range mine = kept_keys(nest_, options_);
+    std::int32_t destinations[keys_per_sieve + kernels::sieve_slack];
+    std::int32_t positions[keys_per_sieve + kernels::sieve_slack];
+    const kernels::Sieve sieve{static_cast<std::int32_t>(mine.begin), static_cast<std::int32_t>(mine.end),
+                               reinterpret_cast<const std::byte*>(plain_positions()), destinations,
+                               reinterpret_cast<std::byte*>(positions)};
+    bool none_skipped = true;
+    for (int64_t plane = 0; plane < nest_.planes.extent; ++plane) {
+      for (int64_t first = 0; first < nest_.updates.extent; first += keys_per_sieve) {
+        const auto start = [&](op::Operand operand) {
+          return plane * nest_.planes.stride[operand] + first * nest_.updates.stride[operand];
+        };
+        Keys keys = keys_of(nest_, data_);
+        keys.data += start(op::index);
+        const int64_t count = std::min(keys_per_sieve, nest_.updates.extent - first);
+        const int64_t kept = sieve_keys(keys, count, sieve);
+        none_skipped &= kept == count;
+        for (int64_t done = 0; done < kept;) {
+          const int64_t more = std::min(kept - done, rows_per_list - size_);
+          const auto list = [&](const std::int32_t* numbers, const Axis& axis, op::Operand operand, int64_t* offsets) {
+            spread(numbers + done, more, axis.stride[operand], start(operand), offsets + size_);
+          };
+          list(destinations, nest_.destinations, op::target, targets_);
+          list(positions, nest_.updates, op::values, values_);
+          if (data_[op::counts] != nullptr) list(destinations, nest_.destinations, op::counts, counts_);
+          done += more;
+          size_ += more;
+          if (size_ == rows_per_list) flush();
+        }
+      }
+    }
+    flush();
+    return none_skipped;
+  }
+
+  template <class Index, bool counted>
   bool walk() {
     const bool by_columns = !has_rows_ && nest_.columns.extent > 1;
     const Nesting order = nesting_of(nest_, best_order(nest_, by_columns), by_columns);
@@ -36,10 +77,10 @@ class RowList {
         Position position = line;
         for (int64_t left = order.along.extent; left > 0;) {
           const int64_t count = std::min(left, rows_per_list - size_);
-          none_skipped &= add<Index, filtered, counted>(position, order.along, count);
+          none_skipped &= add<Index, counted>(position, order.along, count);
           position.step(order.along, count);
           left -= count;
-          if (size_ > (filtered ? rows_per_filtered_list : rows_per_list - 1)) flush();
+          if (size_ > (options_.only_keys ? rows_per_filtered_list : rows_per_list - 1)) flush();
         }
       }
     }
@@ -62,7 +103,7 @@ class RowList {
     }
   };
 
-  template <class Index, bool filtered, bool counted>
+  template <class Index, bool counted>
   [[gnu::always_inline]] bool add(const Position& start, const Axis& axis, int64_t count) {
     const std::byte* keys = data_[op::index] + start.index;
     int64_t target = start.target;
@@ -75,13 +116,17 @@ class RowList {
     const auto target_per_key = static_cast<std::uint64_t>(nest_.destinations.stride[op::target]);
     const auto count_per_key = static_cast<std::uint64_t>(nest_.destinations.stride[op::counts]);
     const int64_t wrap = nest_.wrap;
+    const bool folds = nest_.fold != kernels::Fold::none;
     const kernels::IndexType type = nest_.index_type;
-    const auto first = static_cast<std::uint64_t>(filtered ? options_.only_keys->begin : 0);
-    const auto span = static_cast<std::uint64_t>(filtered ? options_.only_keys->size() : nest_.destinations.extent);
+    // Keys that are filtered come as AnyIndex.
+    const Range mine =
+        std::is_same_v<Index, kernels::AnyIndex> ? kept_keys(nest_, options_) : Range{0, nest_.destinations.extent};
+    const auto first = static_cast<std::uint64_t>(mine.begin);
+    const auto span = static_cast<std::uint64_t>(mine.size());
     int64_t size = size_;
     int64_t left = count;
     // While no key is negative or out of range, their places in the list are known before they are read.
-    if constexpr (!filtered && !std::is_same_v<Index, kernels::AnyIndex>) {
+    if constexpr (!std::is_same_v<Index, kernels::AnyIndex>) {
       const bool one_line = target_step == 0 && count_step == 0;  // of destinations, which planes and columns are not
       for (int64_t key[kernels::keys_at_once]; one_line && left >= kernels::keys_at_once;
            left -= kernels::keys_at_once) {
@@ -96,7 +141,11 @@ class RowList {
       }
     }
     for (; left > 0; --left, keys += key_step, value += value_step, target += target_step) {
-      const auto key = static_cast<std::uint64_t>(kernels::wrapped(kernels::key_at<Index>({keys, 0, type}, 0), wrap));
+      const Keys one{keys, 0, type};
+      const bool is_quick = std::is_same_v<Index, kernels::AnyIndex> && kernels::is_common(type);
+      int64_t settled = kernels::wrapped(is_quick ? common_key_at(one, 0) : kernels::key_at<Index>(one, 0), wrap);
+      if (folds) settle(settled, nest_.destinations.extent, nest_);
+      const auto key = static_cast<std::uint64_t>(settled);
       targets_[size] = static_cast<int64_t>(target + key * target_per_key);
       values_[size] = value;
       if constexpr (counted)
@@ -118,7 +167,7 @@ class RowList {
                        hints.stream};
     if (data_[op::counts] != nullptr) count_arrivals(rows);
     if (kernel_.gathers) std::swap(rows.to, rows.from);
-    apply_(rows);
+    nest_.conversion == nullptr ? apply_(rows) : apply_converted(kernel_, apply_, *nest_.conversion, rows);
   }
 
   void count_arrivals(const kernels::Rows& rows) {
@@ -167,13 +216,11 @@ bool update_listed(kernels::ListLoop apply, const Kernel& kernel, const Nest& ne
   const bool counted = data[op::counts] != nullptr;
   assert(!kernel.has_arg && (counted || !options.resets));
   RowList list(apply, kernel, nest, data, options);
-  if (!counted && !options.only_keys) {
-    return kernels::with_exact_index(nest.index_type,
-                                     [&]<class Index>(Index) { return list.walk<Index, false, false>(); });
-  }
-  return kernels::with_any_index(nest.index_type, [&]<class Index>(Index) {
-    if (!options.only_keys) return list.walk<Index, false, true>();
-    return counted ? list.walk<Index, true, true>() : list.walk<Index, true, false>();
+  if (sieves_rows(nest, options.only_keys.has_value(), options.hints)) return list.walk_sieved();
+  if (options.only_keys || !kernels::is_common(nest.index_type))
+    return counted ? list.walk<kernels::AnyIndex, true>() : list.walk<kernels::AnyIndex, false>();
+  return kernels::with_common_index(nest.index_type, [&]<class Index>(Index) {
+    return counted ? list.walk<Index, true>() : list.walk<Index, false>();
   });
 }
 

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <type_traits>
+#include <utility>
+
+#include "dispatch/dispatch.hpp"
 
 namespace tk::passes {
 namespace {
@@ -10,14 +13,33 @@ namespace {
 template <class Key>
 bool add_coordinate(const Keys line, int64_t weight, int64_t count, Key* keys) {
   using Bits = std::make_unsigned_t<Key>;  // a coordinate that is out of range may overflow
+  if constexpr (std::is_same_v<Key, std::int32_t>) {
+    if (kernels::is_common(line.type) && line.stride == bytes_of(line.type) && std::in_range<Key>(line.size))
+      return dispatch::key_kernels().add_weighted(line, count, static_cast<Key>(weight), keys);
+  }
   const auto highest = static_cast<std::uint64_t>(line.size - 1);
-  std::uint64_t outside = 0;  // in its sign bit, as SSE2 cannot compare 64-bit lanes
-  visit_keys(line, count, [&](int64_t i, int64_t coordinate) {
-    const auto value = static_cast<std::uint64_t>(kernels::wrapped(coordinate, line.wrap));
-    outside |= value | (highest - value);
-    keys[i] = static_cast<Key>(static_cast<Bits>(keys[i]) + static_cast<Bits>(value) * static_cast<Bits>(weight));
+  std::uint64_t outside = 0;  // in its sign bit
+  kernels::with_exact_index(line.type, [&]<class Index>(Index) {
+    for (int64_t i = 0; i < count; ++i) {
+      const auto value = static_cast<std::uint64_t>(kernels::wrapped(kernels::key_at<Index>(line, i), line.wrap));
+      outside |= value | (highest - value);
+      keys[i] = static_cast<Key>(static_cast<Bits>(keys[i]) + static_cast<Bits>(value) * static_cast<Bits>(weight));
+    }
   });
   return static_cast<int64_t>(outside) >= 0;
+}
+
+/// The same where some are out of range, and either fold or make the key -1.
+template <class Key>
+void add_stray_coordinate(const Keys line, int64_t weight, int64_t count, Key* keys) {
+  kernels::with_any_index(line.type, [&]<class Index>(Index) {
+    for (int64_t i = 0; i < count; ++i) {
+      int64_t value = kernels::wrapped(kernels::key_at<Index>(line, i), line.wrap);
+      if (line.fold != kernels::Fold::none) settle(value, line.size, line);
+      const int64_t skipped = -int64_t{!kernels::in_range(value, line.size)} | -int64_t{keys[i] < 0};
+      keys[i] = static_cast<Key>((keys[i] + (value & ~skipped) * weight) | skipped);
+    }
+  });
 }
 
 }  // namespace
@@ -67,12 +89,10 @@ bool Tuples::linearize(Range part, Key* keys) const {
       for (const Coordinate& coordinate : coordinates_)
         in_range &= add_coordinate(line_from(first, coordinate), coordinate.weight, count, chunk);
       if (in_range) continue;
-      all_in_range = false;
-      for (const Coordinate& coordinate : coordinates_) {
-        const Keys line = line_from(first, coordinate);
-        for (int64_t i = 0; i < count; ++i)
-          chunk[i] = kernels::in_range(kernels::wrapped(key_at(line, i), line.wrap), line.size) ? chunk[i] : -1;
-      }
+      std::fill_n(chunk, count, static_cast<Key>(origin_));
+      for (const Coordinate& coordinate : coordinates_)
+        add_stray_coordinate(line_from(first, coordinate), coordinate.weight, count, chunk);
+      all_in_range = all_in_range && std::find(chunk, chunk + count, -1) == chunk + count;
     }
   });
   return all_in_range;

@@ -15,7 +15,7 @@ struct Coordinate {
 };
 
 /// Tuples that are numbered in row-major order. The key of one is `origin` plus its weighted coordinates, or -1 if any
-/// of them is out of range.
+/// of them is out of range and does not fold.
 class Tuples {
  public:
   /// `shape` has no extent of 0.

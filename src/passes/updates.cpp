@@ -19,6 +19,31 @@ bool update_narrow_constant(const Kernel& kernel, const Nest& nest, Addresses da
   return kernel.narrow_rows(nest, with_row, options.hints);
 }
 
+bool move_blocked_slices(const Kernel& kernel, const Nest& nest, Addresses data, const UpdateOptions& /*options*/) {
+  Block slice;
+  slice.updates = nest.planes;
+  slice.columns = nest.columns;
+  // A gather copies the other way, so its axes change roles too.
+  if (kernel.gathers) {
+    std::swap(slice.updates, slice.columns);
+    for (Axis* const axis : {&slice.updates, &slice.columns})
+      std::swap(axis->stride[op::target], axis->stride[op::values]);
+  }
+  const auto copy = dispatch::copy_kernels().copy_blocked[dispatch::width_number(kernel.element_bytes)];
+  const Keys keys = keys_of(nest, data);
+  bool none_skipped = true;
+  for (int64_t u = 0; u < nest.updates.extent; ++u) {
+    const int64_t key = destination_at(keys, u);
+    none_skipped &= key >= 0;
+    if (key < 0) continue;
+    slice.data[op::target] = data[op::target] + key * nest.destinations.stride[op::target];
+    slice.data[op::values] = data[op::values] + u * nest.updates.stride[op::values];
+    if (kernel.gathers) std::swap(slice.data[op::target], slice.data[op::values]);
+    copy(slice);
+  }
+  return none_skipped;
+}
+
 bool apply_updates(UpdateLoop loop, const Kernel& kernel, const Block& tile, const UpdateOptions& options) {
   if (tile.updates.extent == 0) return true;
   if (!(options.owns_target && options.hints.warm_target)) return loop(kernel, tile, tile.data, options);

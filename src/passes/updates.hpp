@@ -61,12 +61,13 @@ inline kernels::LineLoop line_loop(const kernels::LineLoops& loops, kernels::Ind
   return (type == kernels::IndexType::int32 ? loops.int32 : loops.int64)[counted];
 }
 
-/// Whether the rows that are written are contiguous, and so are those that are read, unless a move repeats one element.
+/// Whether the rows that are written are contiguous, and so are those that are read, unless a move repeats one element
+/// or they are converted first.
 inline bool has_vector_rows(const kernels::Kernel& kernel, const Nest& nest) {
   const int64_t* const stride = nest.columns.stride;
   const int64_t read = stride[kernel.gathers ? op::target : op::values];
   return stride[op::index] == 0 && stride[kernel.gathers ? op::values : op::target] == kernel.accumulator_bytes &&
-         (read == kernel.element_bytes || (read == 0 && kernel.overwrites));
+         (read == kernel.element_bytes || (read == 0 && kernel.overwrites) || nest.conversion != nullptr);
 }
 
 template <kernels::Lines kernels::Kernel::*lines, Order order>
@@ -82,6 +83,16 @@ template <kernels::RowLoop kernels::Kernel::*loop>
 bool update_rows(const kernels::Kernel& kernel, const Nest& nest, Addresses data, const UpdateOptions& options) {
   return (kernel.*loop)(nest, data, options.hints);
 }
+
+/// For a kernel's loop that has only one form.
+template <kernels::LineLoop kernels::Kernel::*loop>
+bool update_lines(const kernels::Kernel& kernel, const Nest& nest, Addresses data, const UpdateOptions& options) {
+  return (kernel.*loop)(nest, nesting_of(nest, Order::down_updates, nest.columns.extent > 1), data, options.rule,
+                        options.hints);
+}
+
+/// Moves the slice of each key, which is all its planes and columns, as `copy` would.
+bool move_blocked_slices(const kernels::Kernel& kernel, const Nest& nest, Addresses data, const UpdateOptions& options);
 
 /// `narrow_rows` where all the values are one element, of which it makes a row first.
 bool update_narrow_constant(const kernels::Kernel& kernel, const Nest& nest, Addresses data,
@@ -102,6 +113,7 @@ inline std::byte* identity_of(const kernels::Kernel& kernel) {
 /// Has a nest read one element for all its values.
 inline void read_one_value(Nest& nest) {
   nest.planes.stride[op::values] = nest.updates.stride[op::values] = nest.columns.stride[op::values] = 0;
+  nest.conversion = nullptr;
 }
 
 /// Writes the identity to every destination that a key names. The kernel must not widen, and `loop` is one for a move

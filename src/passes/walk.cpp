@@ -4,6 +4,8 @@
 #include <cassert>
 #include <limits>
 
+#include "passes/convert.hpp"
+#include "passes/counting.hpp"
 #include "passes/windows.hpp"
 
 namespace tk::passes {
@@ -25,11 +27,18 @@ constexpr int64_t carried_capacity = 2048;
   operands.arg.data += steps * operands.arg.*axis;
 }
 
+/// The rows of a walk that converts. Its loops read those of each window from the stage.
+struct Unconverted {
+  kernels::Strided rows;
+  Stage stage;
+};
+
 class Walker {
  public:
-  Walker(const Walk& walk, const Groups& groups)
+  Walker(const Walk& walk, const Groups& groups, Unconverted* unconverted = nullptr)
       : walk_(walk),
         groups_(groups),
+        unconverted_(unconverted),
         windows_(groups, walk.operands.by_update.data != nullptr, walk.writes_empty_groups) {
     choose_loops(walk.operands);
   }
@@ -47,11 +56,13 @@ class Walker {
   /// Covers the columns with loops, and shapes the windows for them.
   void choose_loops(const GroupOperands& operands) {
     shape_ = {std::numeric_limits<std::int32_t>::max(), kernels::most_window_groups, 0, 0};
+    if (unconverted_ != nullptr) shape_.most_updates = Stage::rows_for(*walk_.conversion, operands.columns);
+    const bool has_sources = groups_.sources.data != nullptr && unconverted_ == nullptr;
     int64_t passes = 0;
     loop_count_ = 0;
     for (GroupOperands rest = operands; rest.columns != 0; ++loop_count_) {
       assert(loop_count_ < std::ssize(loops_));
-      const GroupLoop loop = loops_[loop_count_] = walk_.choose_loop(rest, groups_.sources.data != nullptr);
+      const GroupLoop loop = loops_[loop_count_] = walk_.choose_loop(rest, has_sources);
       passes += repeats_[loop_count_] = rest.columns / loop.columns;
       rest.columns %= loop.columns;
       shape_.most_updates = std::min(shape_.most_updates, loop.most_updates);
@@ -100,10 +111,26 @@ class Walker {
     }
   }
 
+  /// Converts the rows that the window reads, and has it read them from there.
+  [[gnu::noinline]] void stage_rows(int64_t columns) {
+    Window& window = windows_.window;
+    const kernels::Strided& rows = unconverted_->rows;
+    int64_t offsets[Stage::most_rows];
+    for (int64_t i = 0; i < window.updates; ++i) offsets[i] = (window.source_base + window.sources[i]) * rows.row;
+    unconverted_->stage.load(*walk_.conversion, {rows.data, offsets, rows.column, walk_.rows_ahead != 0},
+                             window.updates, columns);
+    window.sources = plain_positions();
+    window.ahead = 0;
+  }
+
   void run(const GroupOperands& operands) {
     const Window& window = windows_.window;
     GroupOperands piece = operands;
-    piece.by_source.data += window.source_base * piece.by_source.row;
+    if (unconverted_ == nullptr) {
+      piece.by_source.data += window.source_base * piece.by_source.row;
+    } else {
+      stage_rows(operands.columns);
+    }
     piece.by_update.data += windows_.position_base() * piece.by_update.row;
     piece.planes = planes_at_once_;
     const bool carries = window.earlier != 0 || window.continues;
@@ -126,6 +153,7 @@ class Walker {
 
   const Walk& walk_;
   const Groups& groups_;
+  Unconverted* unconverted_;
   GroupLoop loops_[4];
   int64_t repeats_[4];
   int loop_count_;
@@ -134,6 +162,27 @@ class Walker {
   Windows windows_;
   std::byte carried_[carried_capacity];
 };
+
+/// It goes through the groups once for each plane and each strip of columns, so that a window has room for many rows.
+[[gnu::noinline]] void walk_converted(const Walk& walk, const Groups& groups, Range part, int64_t first) {
+  constexpr int64_t widest_strip = 64;
+  const int64_t bytes = walk.conversion->to_bytes;
+  Unconverted unconverted;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  for (int64_t plane = 0; plane < walk.operands.planes; ++plane) {
+    for (int64_t column = 0; column < walk.operands.columns; column += widest_strip) {
+      Walk strip = walk;
+      GroupOperands& operands = strip.operands;
+      narrow(operands, {plane, plane + 1}, {column, std::min(column + widest_strip, operands.columns)});
+      unconverted.rows = operands.by_source;
+      operands.by_source = {.data = unconverted.stage.data(), .row = operands.columns * bytes, .column = bytes};
+      Walker(strip, groups, &unconverted).walk(part, first);
+    }
+  }
+}
+
+[[gnu::noinline]] void walk_plain(const Walk& walk, const Groups& groups, Range part, int64_t first) {
+  Walker(walk, groups).walk(part, first);
+}
 
 }  // namespace
 
@@ -150,7 +199,8 @@ Walk walk_of(const Problem& problem, const Block& tile, const kernels::Hints& hi
                             tile.columns.stride[operand]};
   };
   return {.choose_loop = problem.kernel->group_loops,
-          .element_bytes = problem.element_bytes(),
+          .element_bytes = problem.element_bytes(op::values),
+          .conversion = tile.conversion,
           .operands = {.by_destination = strided(op::target, tile.destinations),
                        .by_source = strided(op::values, tile.updates),
                        .by_update = {},
@@ -171,7 +221,7 @@ void narrow(GroupOperands& operands, Range planes, Range columns) {
 }
 
 void walk_groups(const Walk& walk, const Groups& groups, Range part, int64_t first) {
-  Walker(walk, groups).walk(part, first);
+  (walk.conversion == nullptr ? walk_plain : walk_converted)(walk, groups, part, first);
 }
 
 }  // namespace tk::passes

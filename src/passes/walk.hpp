@@ -20,7 +20,8 @@ inline constexpr int64_t far_rows_ahead = 32;
 
 struct Walk {
   kernels::ChooseLoop choose_loop = nullptr;
-  int64_t element_bytes = 0;
+  int64_t element_bytes = 0;                        ///< of `by_source`
+  const kernels::Conversion* conversion = nullptr;  ///< from that to the loops' dtype, if it has another
   GroupOperands operands;
   bool writes_empty_groups = false;
   int64_t rows_ahead = 0;  ///< at most; 0 for no prefetches

@@ -1,9 +1,9 @@
 #include "passes/windows.hpp"
 
 #include <algorithm>
-#include <array>
 #include <limits>
-#include <numeric>
+
+#include "passes/counting.hpp"
 
 namespace tk::passes {
 namespace {
@@ -11,15 +11,8 @@ namespace {
 using kernels::most_window_updates;
 using std::int32_t;
 
-template <class T, int64_t count>
-constexpr auto counting = [] {
-  std::array<T, count> numbers{};
-  std::iota(numbers.begin(), numbers.end(), T{0});
-  return numbers;
-}();
-
 /// No window looks further ahead than this.
-constexpr int64_t farthest_reach = 512;
+constexpr int64_t farthest_reach = most_positions - most_window_updates;
 /// Where groups are ordered by length, all from this length on count as equal.
 constexpr int32_t longest_ordered = 7;
 constexpr int64_t fewest_ordered_groups = 32;
@@ -28,7 +21,7 @@ constexpr int64_t fewest_ordered_groups = 32;
 
 int64_t RowList::seek(int64_t first, int64_t wanted) {
   if (rows_.data == nullptr) {
-    list = counting<int32_t, most_window_updates + farthest_reach>.data();
+    list = plain_positions();
     base = first;
     return wanted;
   }
@@ -70,6 +63,7 @@ int64_t Windows::open(int64_t group, Range updates, const WindowShape& shape) {
             .updates = listed == wanted ? own : std::min(own, std::max(listed - ahead, int64_t{1})),
             .sources = sources_.list,
             .positions = positions_.list,
+            .recorded = sources_.list,
             .has_plain_positions = positions_.is_counting(),
             .source_base = sources_.base};
   bounds_[0] = 0;

@@ -14,12 +14,13 @@ void explain(const char* name, const Request& request, const Decision& decision,
   const auto when = [](bool condition, const char* text) { return condition ? text : ""; };
   Line line;
   line.append("%s %s%s%s of %d-byte elements, %" PRId64 " planes x %" PRId64 " updates x %" PRId64
-              " columns into %" PRId64 ", a key per %s%s%s%s: ",
+              " columns into %" PRId64 ", a key per %s%s%s%s%s: ",
               name, kernel.name, when(kernel.has_arg, " with arg"),
               when(!problem.rule.include_self && !kernel.overwrites, " without self"), kernel.element_bytes,
               problem.planes(), problem.count(), problem.width(), problem.size(),
               problem.has_rows() ? "row" : "element", when(request.facts.sorted, ", sorted"),
-              when(request.facts.local, ", local"), when(request.facts.gradual, ", gradual"));
+              when(request.facts.local, ", local"), when(request.facts.gradual, ", gradual"),
+              when(request.facts.padded, ", padded"));
   line.append("%s with %s on %" PRId64 " of %" PRId64 " threads, tile %" PRId64 " x %" PRId64 ", %" PRId64
               " copies, %" PRId64 " bytes of scratch%s%s%s%s",
               decision.strategy->name, decision.loop != nullptr ? decision.loop->name : "groups", decision.tasks,

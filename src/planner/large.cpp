@@ -119,6 +119,7 @@ class Runner {
     };
     const bool checked = !problem.must_check;
     consider({.checked = checked});
+    if (may_seem_padded(problem)) consider({.checked = checked, .padded = true});
     if (may_seem_local(problem, machine_)) {
       consider({.checked = checked, .local = true});
       if (problem.has_rows()) {

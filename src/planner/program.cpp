@@ -8,6 +8,9 @@
 namespace tk::planner {
 namespace {
 
+/// With fewer keys, neither a loop without checks nor a sieve repays a look at them.
+constexpr int64_t few_keys = 64;
+
 bool is_small(const Problem& problem) {
   const int64_t rows = problem.planes() * problem.count();
   const int64_t elements = rows * problem.width();
@@ -34,6 +37,11 @@ bool is_small(const Problem& problem) {
   }
 }
 
+[[gnu::noinline]] void choose_padded_loop(Program& program) {
+  const Problem& problem = program.problem;
+  program.padded_loop = &choose_loop({.kernel = *problem.kernel, .nest = problem.nest, .hints = {.padded = true}});
+}
+
 }  // namespace
 
 [[gnu::flatten]] void prepare(Program& program, int64_t stack_left, const Tuning* tuning) {
@@ -41,7 +49,8 @@ bool is_small(const Problem& problem) {
   if (tuning != nullptr || !is_small(problem)) return;
   const kernels::Kernel& kernel = *problem.kernel;
   const Nest& nest = problem.nest;
-  if (problem.must_check && problem.contiguous_keys != 0 && kernels::is_common(nest.index_type) &&
+  const int64_t fewest_checked = problem.must_check ? 1 : few_keys;
+  if (!problem.has_valid_keys && problem.contiguous_keys >= fewest_checked && kernels::is_common(nest.index_type) &&
       problem.size() <= kernels::longest_quick_axis) {
     const kernels::IndexKernels& checks = dispatch::index_kernels();
     program.quick_check =
@@ -53,6 +62,7 @@ bool is_small(const Problem& problem) {
   if (!problem.runs_in_place()) return decide_on_stack(problem, stack_left, decision);
   decision.strategy = kernel.gathers ? &gathered : &direct;
   decision.loop = &choose_loop({kernel, nest});
+  if (program.quick_check != nullptr && problem.may_be_padded()) choose_padded_loop(program);
   if (!problem.updates_suffice()) {
     read_one_value(*new (&program.reset_nest) Nest(nest));
     decision.reset_loop = &choose_loop({dispatch::mover(kernel.element_bytes), program.reset_nest});

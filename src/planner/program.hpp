@@ -19,8 +19,11 @@ struct Program {
   Problem problem;
   /// For a small call. A large one has no strategy here, as each run decides from its own index and threads.
   Decision decision;
-  /// For a small call whose keys must be checked, if they are contiguous and of a common type.
+  /// For a small call whose keys are contiguous and of a common type, if they must be checked, or are so many that a
+  /// loop without checks repays that.
   kernels::QuickCheck quick_check = nullptr;
+  /// Takes the place of the decision's one loop where that check fails, and the policy skips such keys.
+  const Loop* padded_loop = nullptr;
   /// The decision comes down to one call of its loop, after one of its reset loop if it has that.
   bool is_one_loop = false;
   union {
@@ -57,7 +60,10 @@ Outcome run_by_strategy(const char* name, const Program& program, Addresses data
   const kernels::Kernel& kernel = *program.problem.kernel;
   static constexpr UpdateOptions checking{.rule = {}};
   static constexpr UpdateOptions unchecked{.rule = {}, .skips_checks = true};
-  const UpdateOptions& options = keys.valid ? unchecked : checking;
+  static constexpr UpdateOptions padded{.rule = {}, .hints = {.padded = true}};
+  const bool is_padded = !keys.valid && program.padded_loop != nullptr;
+  const UpdateOptions& options = keys.valid ? unchecked : is_padded ? padded : checking;
+  const UpdateLoop loop = (is_padded ? program.padded_loop : program.decision.loop)->run;
   if (program.decision.reset_loop != nullptr) {
     std::byte* identities[op::operand_count] = {};
     identities[op::target] = data[op::target];
@@ -65,11 +71,11 @@ Outcome run_by_strategy(const char* name, const Program& program, Addresses data
     identities[op::values] = identity_of(kernel);
     program.decision.reset_loop->run(dispatch::mover(kernel.element_bytes), program.reset_nest, identities, options);
   }
-  if (kernel.uses_floats) {
+  if (kernel.uses_floats || program.problem.nest.conversion != nullptr) {
     const DefaultFloatMode mode;  // reading it takes as long as a few updates
-    program.decision.loop->run(kernel, program.problem.nest, data, options);
+    loop(kernel, program.problem.nest, data, options);
   } else {
-    program.decision.loop->run(kernel, program.problem.nest, data, options);
+    loop(kernel, program.problem.nest, data, options);
   }
   return Outcome::done;
 }

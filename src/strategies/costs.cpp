@@ -55,7 +55,7 @@ Request::Request(const Problem& asked, IndexFacts known, const Machine& sizes, c
       element_bytes(real(problem.element_bytes())),
       reached(std::min({size, count, 1.26 * size * count / (size + count)})),  // close to size * (1 - e^(-count/size))
       index_bytes(distinct(problem, op::index) * real(bytes_of(problem.nest.index_type))),
-      value_bytes(distinct(problem, op::values) * element_bytes) {
+      value_bytes(distinct(problem, op::values) * real(problem.element_bytes(op::values))) {
   const double lines = problem.has_rows() ? lines_of(problem, op::target, width) : width;
   const double row_bytes = width * (element_bytes + (problem.kernel->has_arg ? arg_bytes : 0));
   const double row_stride = real(std::abs(problem.nest.destinations.stride[op::target]));
@@ -86,7 +86,11 @@ double Request::miss(double footprint) const {
 }
 
 double Request::scratch(int64_t bytes) const {
-  return real(bytes) * costs.fresh_byte * missed(real(bytes), real(machine.shared_cache));
+  // glibc maps each block from 32 MiB on anew, and gives smaller ones back to the system now and then.
+  constexpr double always_recycled = 8 << 20;
+  constexpr double never_recycled = 32 << 20;
+  return real(bytes) * costs.fresh_byte *
+         std::clamp((real(bytes) - always_recycled) / (never_recycled - always_recycled), 0.0, 1.0);
 }
 
 Cost Request::check() const {
@@ -122,7 +126,10 @@ double Request::misses(const Access& access, double keys) const {
                             (kernel.has_arg ? arg_bytes : 0) +
                             (access.counted && !kernel.has_arg ? count_bytes / (has_rows ? columns : 1) : 0);
   const bool narrow = !has_rows || columns * cell_bytes <= kernels::longest_narrow_row;
-  const double lines = (has_rows ? lines_of(problem, op::target, columns) : 1) + (access.counted && narrow ? 1 : 0);
+  const double lines = (has_rows ? lines_of(problem, op::target, columns) : 1) +
+                       (kernel.has_arg             ? 1 + (has_rows ? (columns - 1) * arg_bytes / line_bytes : 0)
+                        : access.counted && narrow ? 1
+                                                   : 0);
   // The lines of `self` also hold what lies between its elements.
   const double padding =
       access.in_scratch ? 1 : target_bytes / (planes * size * width * (kernel.has_arg ? cell_bytes : element_bytes));
@@ -155,13 +162,18 @@ double Request::streams(const Access& access) const {
 }
 
 double Request::contention(const Access& access, double writes) const {
+  // Ranges of keys that are short in memory share their lines at both ends.
+  const double range_bytes = size * real(std::abs(problem.nest.destinations.stride[op::target])) / real(access.ranges);
+  if (access.ranges > 1 && !access.partitioned && range_bytes < 4 * line_bytes)
+    return writes * width * costs.contended_line * element_bytes / line_bytes;
   const bool shares_rows = access.tasks > 1 && access.ranges == 1 && access.tile.columns < problem.width() &&
                            std::abs(problem.nest.columns.stride[op::target]) < cache_line;
   if (!shares_rows) return 0;
   // Where each column has its own keys, a line is contended only if it happens to be in the other core's cache.
-  // Measured, that cost falls off much faster than the share which the cache could hold.
+  // Measured, that cost falls off much faster than the share which the cache could hold, but never to nothing.
+  constexpr double least_share = 0.04;
   const double cached = 1 - missed(target_bytes / planes, real(machine.core_cache));
-  if (!problem.has_rows()) return writes * costs.contended_line * cached * cached * cached;
+  if (!problem.has_rows()) return writes * costs.contended_line * std::max(cached * cached * cached, least_share);
   const double far = from_memory(target_bytes / planes);
   return writes * (costs.contended_line * (1 - far) + costs.far_contended_line * far);
 }
@@ -195,6 +207,7 @@ double Request::begin(const Access& access, double bytes) const {
 double Request::finish(const Access& access, double bytes) const {
   if (!access.in_scratch && !problem.kernel->finishes)
     return planes * reached * (costs.row + width * element_bytes * costs.row_byte);  // the resets
+  if (problem.kernel->has_arg) return dense(access, bytes) + planes * size * width * costs.arg_element;
   const double share = access.counted && has_vector_rows(problem) ? reached / size : 1;
   return dense(access, bytes) + share * pass_over_self(access);
 }
@@ -213,6 +226,7 @@ double Request::groups(TileShape tile, int64_t tasks, Grouping grouping) const {
   const double search = problem.has_constant ? 0 : std::min(grouping.keys, reached * run_leap) * costs.mixed_key;
   double work = lines / real(tile.planes) * (costs.tile + search);
   if (kernel.overwrites) {
+    work += lines * 2 * costs.group;  // each plane is a call of the kernel
     work +=
         lines * writes * columns * (has_vector_rows(problem) ? element_bytes * costs.row_byte : costs.strided_column);
   } else if (width == 1 && !permuted && kernel.associative && !kernel.has_arg) {
@@ -263,7 +277,10 @@ bool Request::gains_by_prefetching(const Access& access, bool warm) const {
   const double footprint = access.in_scratch || warm ? plane_bytes : touched_bytes;
   // A core overlaps near misses by itself, and there a prefetch for each key costs up to half as much again. The bounds
   // lie between the best ones of a Zen 5 and of an Emerald Rapids, whose shared cache is slower.
-  if (plane_bytes > real(machine.shared_cache) / 20 && !facts.local) return true;
+  // Between its own keys a task that filters them has other work to do, which hides more.
+  if (plane_bytes > real(machine.shared_cache) / (access.filtered && !has_vector_rows(problem) ? 3 : 20) &&
+      !facts.local)
+    return true;
   return footprint > real(machine.shared_cache) / 4 && size * width * element_bytes > real(machine.first_cache);
 }
 
@@ -281,13 +298,15 @@ kernels::Hints Request::hints(const Access& access) const {
           .local_keys = facts.local,
           .warm_target = warm,
           .stream = kernel.overwrites && wide_rows && !access.in_scratch && (kernel.gathers || !warm) &&
-                    written + std::min(touched_bytes, value_bytes) > real(machine.shared_cache)};
+                    written + std::min(touched_bytes, value_bytes) > real(machine.shared_cache),
+          .padded = facts.padded};
 }
 
 kernels::Hints Request::group_hints(bool permuted) const {
   kernels::Hints hints = this->hints({.partitioned = true});
   // Destinations that come in order and close together are the hardware's to prefetch.
   hints.prefetch_target = touched_bytes > real(machine.core_cache) && (reached < size / 2 || has_vector_rows(problem));
+  hints.padded = false;
   hints.prefetch_values = value_bytes > real(permuted ? machine.core_cache : machine.shared_cache);
   return hints;
 }

@@ -12,8 +12,9 @@ namespace tk::strategies {
 /// They are the outcome of successive runs of `tk_regret --fit` on its default seed, with the AVX2 kernels: on a Zen 3
 /// with one core and with two, which has most of the weight, and on two cores of a Zen 5 and of an Emerald Rapids. Each
 /// run starts from the constants that it finds here and is pulled toward them, so it prints nearby values and not
-/// these. Three are set by hand: `fork` is raised, since a host's threads may not be spinning; `bucket` is from timing
-/// 16 tasks one after the other, beside a single one; and `unchecked` is from counting instructions.
+/// these. Some are set by hand: `fork` is raised, since a host's threads may not be spinning; `bucket` is from timing
+/// 16 tasks one after the other, beside a single one; `unchecked` is from counting instructions; and those of an arg, a
+/// transpose and the sieve are from timing their loops on a Zen 3.
 struct Costs {
   double fork = 900;         ///< starting tasks on spinning threads, and waiting for them
   double task = 82;          ///< more for each task of a fork
@@ -41,7 +42,11 @@ struct Costs {
   double strided_element = 0.38;  ///< any other single element
   double unchecked = 0.7;         ///< the share of either that is left where the keys have been checked before
   double counted_element = 0.19;  ///< more for counting it
-  double arg_element = 0.8;
+  double arg_element = 1.2;
+  double arg_row = 0.9;
+  double arg_row_byte = 0.012;
+  double transposed_byte = 0.03;
+  double sieved_key = 0.19;   ///< in each task, to tell in vectors whether a key is its own
   double listed_row = 0.99;   ///< turning a key into offsets
   double filtered_key = 1.2;  ///< the same in each task, where it may be another's
   double row = 0.55;          ///< a contiguous row, beside its bytes

@@ -32,7 +32,10 @@ Decision propose_tiles(const Request& request, int64_t tasks, bool cuts_columns)
   const bool one_pass = problem.updates_suffice();
   const int64_t most_planes =
       one_pass ? problem.nest.planes.extent : planes_within(request, request.machine.first_cache);
-  const TileShape tile = even_tile(problem, request.machine, by_key ? 1 : tasks, cuts_columns, most_planes);
+  const int64_t sharers = by_key ? 1 : tasks;
+  const TileShape tile = transposes_slices(*problem.kernel, problem.nest)
+                             ? even_slice(problem, problem.outer.positions(), sharers)
+                             : even_tile(problem, request.machine, sharers, cuts_columns, most_planes);
   const int64_t tiles = Tiling(problem, tile).count();
   tasks = std::min(tasks, by_key ? problem.size() : tiles);
   const bool bisects = by_key && request.facts.sorted;

@@ -13,8 +13,14 @@ Decision propose(const Request& request, int64_t tasks) {
   const bool far_columns =
       std::abs(problem.nest.columns.stride[op::values]) > std::abs(problem.nest.updates.stride[op::values]);
   const bool few_planes = problem.planes() < 8 * tasks;
-  const TileShape tile = even_tile(problem, request.machine, tasks, few_rows || (few_planes && far_columns),
+  TileShape tile = transposes_slices(*problem.kernel, problem.nest)
+                       ? even_slice(problem, product(problem.outer.positions(), problem.count()), tasks)
+                       : even_tile(problem, request.machine, tasks, few_rows || (few_planes && far_columns),
                                    few_planes ? 1 : problem.nest.planes.extent);
+  // Planes that lie within an update of the output stay together, or tasks would write to the same cache lines.
+  if (std::abs(problem.nest.planes.stride[op::values]) < std::abs(problem.nest.updates.stride[op::values]) &&
+      problem.count() >= 8 * tasks)
+    tile.planes = problem.nest.planes.extent;
   const Updating updating = request.updates({.tasks = tasks, .tile = tile, .follows_check = true},
                                             Accumulators(problem, tile, false, false).nest());
   return {.loop = updating.loop,

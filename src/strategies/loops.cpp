@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "dispatch/dispatch.hpp"
+#include "passes/convert.hpp"
 #include "passes/row_list.hpp"
 #include "strategies/costs.hpp"
 
@@ -16,14 +17,16 @@ bool has_rows(const Demand& d) { return d.nest.columns.stride[op::index] == 0; }
 
 // What the loops support.
 
-/// Whether a kernel can take the keys straight from the index.
-bool reads_index(const Demand& d) {
-  return !d.filtered && !d.resets && (kernels::is_common(d.nest.index_type) || d.kernel.has_arg);
-}
+/// Whether every update is applied as it lies.
+bool is_plain(const Demand& d) { return !d.filtered && !d.resets && d.nest.conversion == nullptr; }
+
+/// Whether a kernel can also take the keys straight from the index.
+bool reads_index(const Demand& d) { return is_plain(d) && (kernels::is_common(d.nest.index_type) || d.kernel.has_arg); }
 
 /// A loop over elements counts each of them, which is wrong where a row has one count.
 bool takes_elements(const Demand& d) {
-  return reads_index(d) && !(d.counted && !d.kernel.has_arg && has_rows(d) && d.nest.columns.extent > 1);
+  return reads_index(d) && line_loop(d.kernel.strided_lines.checking, d.nest.index_type, d.counted) != nullptr &&
+         !(d.counted && !d.kernel.has_arg && has_rows(d) && d.nest.columns.extent > 1);
 }
 
 bool takes_dense_lines(const Demand& d) {
@@ -54,6 +57,34 @@ bool takes_plain_rows(const Demand& d) {
   return has_vector_rows(d.kernel, d.nest) && reads_index(d) && !d.counted && d.kernel.plain_rows != nullptr;
 }
 
+bool takes_arg_rows(const Demand& d) {
+  return d.kernel.arg_rows != nullptr && is_plain(d) && kernels::is_common(d.nest.index_type) &&
+         has_vector_rows(d.kernel, d.nest) && d.nest.columns.stride[op::arg] == sizeof(int64_t);
+}
+
+bool takes_byte_lookup(const Demand& d) {
+  return d.nest.index_type == kernels::IndexType::uint8 && d.kernel.byte_lookup != nullptr && is_plain(d) &&
+         d.nest.destinations.extent > UINT8_MAX && d.nest.destinations.stride[op::target] == d.kernel.element_bytes;
+}
+
+bool takes_blocked_slices(const Demand& d) {
+  return d.kernel.overwrites && is_plain(d) && !d.counted && has_rows(d) && d.nest.planes.stride[op::index] == 0;
+}
+
+bool takes_converted_rows(const Demand& d) {
+  return d.nest.conversion != nullptr && d.kernel.overwrites && has_rows(d) && !d.filtered && !d.counted &&
+         kernels::is_common(d.nest.index_type);
+}
+
+bool takes_converted_with_arg(const Demand& d) { return d.nest.conversion != nullptr && d.kernel.has_arg; }
+
+/// It packs values of up to 8 bytes, and counts each of them.
+bool takes_sieved_lines(const Demand& d) {
+  return d.kernel.dense_lines.checking.int32[d.counted] != nullptr && !d.kernel.gathers && !d.resets &&
+         d.nest.conversion == nullptr && (!has_rows(d) || d.nest.columns.extent == 1) &&
+         has_numbered_elements(d.kernel, d.nest, d.counted);
+}
+
 bool takes_listed_rows(const Demand& d) { return has_vector_rows(d.kernel, d.nest) && !d.kernel.has_arg; }
 bool takes_listed_columns(const Demand& d) { return !d.kernel.has_arg; }
 
@@ -65,17 +96,36 @@ bool has_multi_column_rows(const Demand& d) { return has_several_columns(d) && h
 /// Taking several rows at a time costs more to set up than a few rows do, but less than a list, which counts would
 /// need.
 bool has_many_rows(const Demand& d) {
-  return has_multi_column_rows(d) && (d.nest.updates.extent > kernels::few_rows || d.counted);
+  return has_multi_column_rows(d) && (d.nest.updates.extent > kernels::few_rows || d.counted) && !d.hints.padded;
 }
 
 /// Without a list there is no looking ahead.
-bool needs_no_lookahead(const Demand& d) { return has_multi_column_rows(d) && !prefetches(d.hints) && !d.hints.stream; }
+bool needs_no_lookahead(const Demand& d) {
+  return has_multi_column_rows(d) && !prefetches(d.hints) && !d.hints.stream && !d.hints.padded;
+}
+
+/// A slice must repay a call of its own.
+bool has_transposed_slices(const Demand& d) {
+  constexpr int64_t fewest_elements = 64;
+  return transposes_slices(d.kernel, d.nest) && d.nest.planes.extent * d.nest.columns.extent >= fewest_elements;
+}
+
+/// A sieve also takes many short rows of keys as one long line.
+bool gains_by_sieve(const Demand& d) {
+  constexpr int64_t short_row = 8;
+  const Nest& nest = d.nest;
+  return nest.updates.extent * nest.columns.extent > keys_per_sieve &&
+         (d.filtered || d.hints.padded ||
+          (nest.columns.extent <= short_row && !has_rows(d) && best_order(nest, true) == Order::across_columns &&
+           nest.updates.stride[op::index] == nest.columns.extent * bytes_of(nest.index_type) &&
+           nest.updates.stride[op::values] == nest.columns.extent * nest.columns.stride[op::values]));
+}
 
 /// Rows share their offsets through a list, unless there are too few elements to repay making one.
 template <Order order>
 bool goes_by_elements(const Demand& d) {
   const Nest& nest = d.nest;
-  return best_order(nest, has_several_columns(d)) == order &&
+  return best_order(nest, has_several_columns(d)) == order && (!d.hints.padded || d.kernel.has_arg) &&
          (!has_multi_column_rows(d) || d.kernel.has_arg ||
           product(nest.planes.extent, nest.updates.extent, nest.columns.extent) <= rows_per_list);
 }
@@ -102,7 +152,37 @@ double cost_of_rows(const Costs& costs, const Demand& d, const Work& work) {
          work.elements * d.kernel.accumulator_bytes * costs.row_byte;
 }
 
+double cost_of_arg_rows(const Costs& costs, const Demand& d, const Work& work) {
+  return work.keys * costs.arg_row + work.elements * (d.kernel.element_bytes + 8) * costs.arg_row_byte;
+}
+
+double cost_of_blocked_slices(const Costs& costs, const Demand& d, const Work& work) {
+  return work.elements * d.kernel.element_bytes * costs.transposed_byte;
+}
+
+/// Each task's look at each key.
+double cost_of_sieve(const Costs& costs, const Work& work) {
+  return work.keys * work.readers * (dispatch::key_kernels().lanes > 1 ? costs.sieved_key : costs.filtered_key);
+}
+
+double cost_of_sieved_lines(const Costs& costs, const Demand& d, const Work& work) {
+  const Nest& nest = d.nest;
+  const Axis& along = has_several_columns(d) ? nest.columns : nest.updates;
+  const int64_t step = along.stride[op::values];
+  const bool goes_along = step == 0 || (step >= 4 && step == d.kernel.element_bytes);
+  const bool lies_ready = along.stride[op::index] == bytes_of(nest.index_type) && kernels::is_common(nest.index_type);
+  const bool is_even =
+      !has_several_columns(d) || (nest.updates.stride[op::index] == along.extent * along.stride[op::index] &&
+                                  nest.updates.stride[op::values] == along.extent * along.stride[op::values]);
+  const double rows = is_even ? 0 : work.keys * work.readers / static_cast<double>(along.extent);
+  return cost_of_sieve(costs, work) + (lies_ready ? 0 : work.keys * work.readers * costs.strided_element) +
+         rows * costs.tile / 4 +
+         work.elements *
+             (costs.dense_element * costs.unchecked * (goes_along ? 1 : 2) + (d.counted ? costs.counted_element : 0));
+}
+
 double cost_of_list(const Costs& costs, const Demand& d, const Work& work) {
+  if (sieves_rows(d.nest, d.filtered, d.hints)) return cost_of_sieve(costs, work) + work.keys * costs.listed_row * 0.75;
   return work.keys * (d.filtered ? work.readers * costs.filtered_key : costs.listed_row);
 }
 
@@ -123,16 +203,24 @@ constexpr Loop strided(const char* name, bool (*suits)(const Demand&) = goes_by_
 /// In the order of preference. The last takes whatever is left, but for a kernel with an arg, which `strided_lines`,
 /// `across_columns` and `across_planes` take between them.
 constexpr std::array loops = {
+    Loop{"blocked_slices", takes_blocked_slices, has_transposed_slices, cost_of_blocked_slices, move_blocked_slices},
     Loop{"narrow_rows", takes_narrow_rows, has_many_rows, cost_of_rows, update_rows<&Kernel::narrow_rows>},
     Loop{"narrow_constant", takes_narrow_constant, has_many_rows, cost_of_rows, update_narrow_constant},
     Loop{"plain_rows", takes_plain_rows, needs_no_lookahead, cost_of_rows, update_rows<&Kernel::plain_rows>},
+    Loop{"converted_rows", takes_converted_rows, needs_no_lookahead, cost_of_rows, move_converted_rows},
+    Loop{"converted_with_arg", takes_converted_with_arg, suits_anything, cost_of_elements<&Costs::strided_element>,
+         update_converted_with_arg},
+    Loop{"arg_rows", takes_arg_rows, has_multi_column_rows, cost_of_arg_rows, update_lines<&Kernel::arg_rows>},
     Loop{"listed_rows", takes_listed_rows, has_multi_column_rows, cost_of_listed_rows,
          update_listed<&Kernel::listed_rows>},
+    Loop{"sieved_lines", takes_sieved_lines, gains_by_sieve, cost_of_sieved_lines, update_sieved_lines},
     Loop{"dense_lines", takes_dense_lines, goes_by_elements<Order::down_updates>,
          cost_of_elements<&Costs::dense_element>, update_elements<&Kernel::dense_lines, Order::down_updates>},
     strided<Order::down_updates>("strided_lines", suits_strided_lines),
     strided<Order::across_columns>("across_columns"),
     strided<Order::across_planes>("across_planes"),
+    Loop{"byte_lookup", takes_byte_lookup, goes_by_elements<Order::down_updates>,
+         cost_of_elements<&Costs::dense_element>, update_lines<&Kernel::byte_lookup>},
     Loop{"listed_columns", takes_listed_columns, suits_anything, cost_of_listed_columns,
          update_listed<&Kernel::listed_columns>},
 };

@@ -61,7 +61,7 @@ bool supports(const Problem& problem, IndexFacts /*facts*/) {
   const bool contiguous = problem.width() == 1 || nest.columns.stride[op::values] == problem.element_bytes();
   const bool can_accumulate = !problem.has_gaps && problem.count() <= most_counted_updates;
   return problem.goes_by_index && problem.has_rows() && contiguous && kernels::is_common(nest.index_type) &&
-         !problem.kernel->has_arg && (problem.updates_suffice() || can_accumulate);
+         !problem.kernel->has_arg && nest.conversion == nullptr && (problem.updates_suffice() || can_accumulate);
 }
 
 /// Points a nest at the records of a bucket.

@@ -45,6 +45,13 @@ TileShape even_tile(const Problem& problem, const Machine& machine, int64_t task
   return tile;
 }
 
+TileShape even_slice(const Problem& problem, int64_t slices, int64_t tasks) {
+  TileShape tile{problem.nest.planes.extent, problem.width()};
+  int64_t& longer = tile.planes >= tile.columns ? tile.planes : tile.columns;
+  if (slices % tasks != 0 && slices < 8 * tasks) longer = divide_up(longer, tasks);
+  return tile;
+}
+
 int64_t planes_within(const Request& request, int64_t bytes) {
   const double plane_bytes = (request.index_bytes + request.value_bytes) / request.planes +
                              2 * request.size * request.width * request.problem.kernel->accumulator_bytes;

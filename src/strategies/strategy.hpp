@@ -59,6 +59,7 @@ extern const Strategy direct;
 extern const Strategy direct_by_key;
 extern const Strategy accumulated;
 extern const Strategy accumulated_by_key;
+extern const Strategy accumulated_in_rounds;
 extern const Strategy staged;
 extern const Strategy partitioned;
 extern const Strategy presorted;
@@ -70,14 +71,18 @@ extern const Strategy deduplicated;
 extern const Strategy gathered;
 
 /// Of two that cost the same, the first is taken. Short calls compare the first `usual_scatters` alone.
-inline constexpr std::array scatters = {&direct,        &accumulated,        &deduplicated, &planned,
-                                        &direct_by_key, &accumulated_by_key, &staged,       &partitioned,
-                                        &presorted,     &presorted_on_trial, &sorted,       &sorted_by_line};
+inline constexpr std::array scatters = {
+    &direct,      &accumulated, &deduplicated,       &planned, &direct_by_key,  &accumulated_by_key,   &staged,
+    &partitioned, &presorted,   &presorted_on_trial, &sorted,  &sorted_by_line, &accumulated_in_rounds};
 inline constexpr std::size_t usual_scatters = 4;
 
 /// The tile whose planes and columns give each of `tasks` an even share. It has no more planes than `most_planes`.
 TileShape even_tile(const Problem& problem, const Machine& machine, int64_t tasks, bool cuts_columns,
                     int64_t most_planes);
+
+/// The tile of a move that `transposes_slices`: a whole slice, or an even share of its longer side if the `slices` that
+/// tasks can share out are too few for them.
+TileShape even_slice(const Problem& problem, int64_t slices, int64_t tasks);
 
 /// The cheaper of propose(false) and propose(true), which cuts columns, where the planes alone cannot keep the tasks
 /// evenly busy.

@@ -9,8 +9,6 @@
 namespace tk::test {
 namespace {
 
-Scalar value_of(const Call& call) { return {call.src.data, call.src.dtype}; }
-
 template <class AnyOptions>
 AnyOptions for_making_plan(AnyOptions options, const Host& host) {
   if (!host.plan_apart) return options;
@@ -140,19 +138,23 @@ Status call_cpp(const Call& call, const Plan& plan, const Options& options) {
 
 [[gnu::noinline]] Status prepare_and_run(const Call& call, const Plan& plan, Options options) {
   Prepared prepared;
-  const Status status = call_cpp(
-      without_data(call), plan,
-      {.index_policy = call.policy, .mean_rounding = call.rounding, .prepare = &prepared, .tuning = options.tuning});
+  const Status status = call_cpp(without_data(call), plan,
+                                 {.index_policy = call.policy,
+                                  .mean_rounding = call.rounding,
+                                  .prepare = &prepared,
+                                  .convert = call.convert,
+                                  .tuning = options.tuning});
   if (!status.ok()) return status;
   options.index_policy = {};  // a run ignores these
   options.mean_rounding = {};
+  options.convert = false;
   const std::vector<void*> data = addresses_of(call);
   return prepared.run(std::vector<Address>(data.begin(), data.end()), options);
 }
 
 Status run_cpp(const Call& call, const Host& host) {
-  const Options options{host.max_threads, call.policy,        call.rounding, host.executor,
-                        host.allocator,   host.scratch_query, nullptr,       host.tuning};
+  const Options options{host.max_threads,   call.policy, call.rounding, host.executor, host.allocator,
+                        host.scratch_query, nullptr,     call.convert,  host.tuning};
   Plan plan;
   if (takes_plan(call.op)) {
     if (const Status made = make_plan(plan, call, for_making_plan(options, host)); !made.ok()) return made;
@@ -250,6 +252,7 @@ tk_status call_c(const Call& call, const tk_plan* plan, const tk_options& option
   tk_options preparing = TK_OPTIONS_INIT;
   preparing.index_policy = std::exchange(options.index_policy, 0);
   preparing.mean_rounding = std::exchange(options.mean_rounding, 0);
+  preparing.flags = std::exchange(options.flags, 0);
   preparing.prepare = &prepared;
   tk_status status = call_c(without_data(call), plan, preparing);
   const std::vector<void*> data = addresses_of(call);
@@ -267,35 +270,13 @@ tk_status run_c(const Call& call, const Host& host) {
                            host.executor,
                            host.allocator,
                            host.scratch_query,
-                           nullptr};
+                           nullptr,
+                           call.convert ? std::uint64_t{TK_FLAG_CONVERT} : 0};
   tk_plan* plan = nullptr;
   tk_status status = takes_plan(call.op) ? make_c_plan(plan, call, for_making_plan(options, host)) : TK_OK;
   if (status == TK_OK) status = host.prepared ? prepare_and_run(call, plan, options) : call_c(call, plan, options);
   tk_plan_destroy(plan);
   return status;
-}
-
-infer::Type type_of(const Tensor& tensor) { return {tensor.dtype, tensor.shape}; }
-
-infer::Result infer_with_plan(const Call& call) {
-  const infer::Type index = type_of(call.index);
-  const infer::Type src = type_of(call.src);
-  const infer::Type given_sources = type_of(call.sources.value_or(Tensor{}));
-  const infer::Type* const sources = call.sources ? &given_sources : nullptr;
-  infer::PlanType plan{call.plan_size, call.index.rank() == 0 ? 1 : call.index.shape[0], sources != nullptr};
-  if (call.from_offsets) {
-    if (const Status status = infer::plan_from_offsets(plan, index, sources); !status.ok())
-      return {.status = status, .shape = {}};
-  }
-  if (call.op == Op::plan_reduce) {
-    return infer::plan_reduce(call.from_offsets ? infer::Type{i64, {plan.updates}} : index, plan.size, sources,
-                              type_of(call.self), call.dim, src, call.reduce);
-  }
-  if (call.op == Op::plan_dot) return infer::plan_dot(plan, type_of(call.by_destination), src);
-  if (call.op == Op::plan_softmax) return infer::plan_softmax(plan, call.dim, src);
-  if (call.op == Op::plan_logsumexp) return infer::plan_logsumexp(plan, call.dim, src);
-  const infer::Type weights = type_of(call.weights.value_or(Tensor{}));
-  return infer::plan_aggregate(plan, call.dim, src, call.weights ? &weights : nullptr, call.reduce, call.with_arg);
 }
 
 /// The tensors that the call's operator takes, each with its name.
@@ -392,58 +373,6 @@ Status run(const Call& call, const Host& host) {
   if (host.api == Api::cpp) return run_cpp(call, host);
   const tk_status status = run_c(call, host);
   return {static_cast<StatusCode>(status), status == TK_OK ? "" : tk_last_error()};
-}
-
-infer::Result infer_result(const Call& call) {
-  const infer::Type self = type_of(call.self);
-  const infer::Type index = type_of(call.index);
-  const infer::Type src = type_of(call.src);
-  const std::vector<infer::Type> indices = convert_indices(call, type_of);
-  switch (call.op) {
-    case Op::fill:
-      return infer::fill(self.dtype, self.shape, value_of(call));
-    case Op::copy:
-      return infer::copy(self, src);
-    case Op::index_fill:
-      return infer::index_fill(self, call.dim, index, value_of(call));
-    case Op::scatter:
-      return infer::scatter(self, call.dim, index, src);
-    case Op::scatter_value:
-      return infer::scatter(self, call.dim, index, value_of(call));
-    case Op::scatter_reduce:
-      return infer::scatter_reduce(self, call.dim, index, src, call.reduce);
-    case Op::scatter_arg_reduce:
-      return infer::scatter_arg_reduce(self, call.dim, index, src, call.reduce);
-    case Op::index_copy:
-      return infer::index_copy(self, call.dim, index, src);
-    case Op::index_reduce:
-      return infer::index_reduce(self, call.dim, index, src, call.reduce);
-    case Op::scatter_nd:
-      return infer::scatter_nd(self, index, src);
-    case Op::scatter_nd_reduce:
-      return infer::scatter_nd_reduce(self, index, src, call.reduce);
-    case Op::gather:
-      return infer::gather(src, call.dim, index);
-    case Op::index_select:
-      return infer::index_select(src, call.dim, index);
-    case Op::index_put:
-      return infer::index_put(self, call.dim, indices, src);
-    case Op::index_put_reduce:
-      return infer::index_put_reduce(self, call.dim, indices, src, call.reduce);
-    case Op::index_get:
-      return infer::index_get(src, call.dim, indices);
-    case Op::masked_fill:
-      return infer::masked_fill(self, type_of(call.mask), value_of(call));
-    case Op::masked_scatter:
-      return infer::masked_scatter(self, type_of(call.mask), src);
-    case Op::plan_reduce:
-    case Op::plan_aggregate:
-    case Op::plan_dot:
-    case Op::plan_softmax:
-    case Op::plan_logsumexp:
-      break;
-  }
-  return infer_with_plan(call);
 }
 
 DLTensor to_dlpack(const Tensor& tensor) {

@@ -79,6 +79,8 @@ constexpr bool takes_slices(Op op) {
   return op == Op::index_fill || op == Op::index_copy || op == Op::index_reduce || op == Op::index_select ||
          takes_plan(op);
 }
+/// Whether what it reads may have another dtype, under `Options::convert`.
+constexpr bool may_convert(Op op) { return !takes_value(op) && op != Op::plan_dot && !is_softmax(op); }
 /// Whether inference gives the shape of the output, and is not told of it.
 constexpr bool infers_output(Op op) { return gathers(op) || (takes_plan(op) && op != Op::plan_reduce); }
 
@@ -106,7 +108,10 @@ struct Call {
   std::vector<Tensor> more_indices = {};
   Tensor mask = {};
   std::optional<Tensor> logsumexp = {};  ///< of plan_softmax; that of plan_logsumexp is `self`
+  bool convert = false;
 };
+
+inline Scalar value_of(const Call& call) { return {call.src.data, call.src.dtype}; }
 
 inline bool has_arg(const Call& call) {
   return call.op == Op::scatter_arg_reduce || (call.op == Op::plan_aggregate && call.with_arg);

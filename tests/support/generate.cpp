@@ -89,6 +89,9 @@ Shape random_line(const Recipe& recipe, std::int64_t count, std::int64_t size, R
     const std::int64_t far = width_of(recipe.index_dtype) == 8 ? index + (std::int64_t{1} << 32) : size + 1;
     if (recipe.policy == IndexPolicy::wrap && index - size >= lowest) index -= size;
     if (recipe.policy == IndexPolicy::drop) index = random.pick<std::int64_t>({-1, size, far, highest, -highest - 1});
+    if (recipe.policy > IndexPolicy::trusted)
+      index =
+          random.pick<std::int64_t>({-1, index - size, -size - 1, size, 3 * size + index, far, highest, -highest - 1});
   }
   return line;
 }
@@ -147,6 +150,13 @@ Tensor random_input(const Recipe& recipe, const Shape& shape, Random& random) {
     if (recipe.irregular && extent > 0 && random.one_in(10)) extent = 1;
   }
   return random_tensor(recipe.dtype, stored, recipe.special_values, recipe.irregular, random).broadcast_to(shape);
+}
+
+/// The dtype of what the call reads.
+DType source_dtype(const Recipe& recipe, Random& random) {
+  if (!recipe.converts || !may_convert(recipe.op) || !is_real(recipe.dtype)) return recipe.dtype;
+  if (recipe.dtype == f32) return reduces(recipe.op) ? random.pick({f16, bf16}) : random.pick({f16, bf16, f64});
+  return recipe.dtype == f64 || !reduces(recipe.op) ? f32 : recipe.dtype;
 }
 
 /// Half of the time one of the two that hosts use most.
@@ -299,7 +309,10 @@ Call make_call(const Recipe& recipe, Random& random) {
     written = written.slice(0, written.rank() - 1).with(0, recipe.count);
   }
   call.self = random_tensor(recipe.dtype, written, recipe.special_values, recipe.irregular, random);
-  call.src = random_input(recipe, takes_value(recipe.op) ? Shape() : read, random);
+  call.convert = recipe.converts;
+  Recipe source = recipe;
+  source.dtype = source_dtype(recipe, random);
+  call.src = random_input(source, takes_value(recipe.op) ? Shape() : read, random);
   if (has_arg(call)) call.arg = random_layout(DType::int64, written, recipe.irregular, random);
   return call;
 }
@@ -321,7 +334,8 @@ Recipe random_recipe(Op op, std::int64_t updates, Random& random) {
       .index_dtype = random_index_dtype(random),
       .reduce = random.pick(all_reductions),
       .include_self = random.one_in(2),
-      .policy = random.pick({IndexPolicy::wrap, IndexPolicy::strict, IndexPolicy::drop, IndexPolicy::trusted}),
+      .policy = random.pick({IndexPolicy::wrap, IndexPolicy::strict, IndexPolicy::drop, IndexPolicy::trusted,
+                             random.pick({IndexPolicy::clamp, IndexPolicy::modulo, IndexPolicy::wrap_or_drop})}),
       .rounding = random.pick({MeanRounding::floor, MeanRounding::trunc}),
       .stray_indices = random.one_in(2),
       .special_values = random.one_in(3),
@@ -333,6 +347,8 @@ Recipe random_recipe(Op op, std::int64_t updates, Random& random) {
       .with_logsumexp = op == Op::plan_softmax && random.one_in(2)};
   if (random.one_in(20)) recipe.dtype = random.pick(float8_dtypes);
   if (op == Op::plan_aggregate && random.one_in(2)) recipe.dtype = random.pick({f32, f32, f64, f16, bf16});
+  recipe.converts = random.one_in(8);
+  if (recipe.converts) recipe.dtype = random.pick({f32, f32, f64, random.pick({f16, bf16})});
   while (!supports(op, recipe.dtype, recipe.reduce)) {
     recipe.dtype = random.pick(all_dtypes);
     recipe.reduce = random.pick(all_reductions);

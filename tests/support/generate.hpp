@@ -34,8 +34,7 @@ struct Recipe {
   bool include_self = true;
   IndexPolicy policy = IndexPolicy::wrap;
   MeanRounding rounding = MeanRounding::floor;
-  bool stray_indices =
-      false;  ///< some are negative under `wrap`, and out of range under `drop`, which pads sources too
+  bool stray_indices = false;   ///< some are outside [0, n), as far as the policy allows; `drop` pads sources too
   bool special_values = false;  ///< NaN, infinities, signed zeros, denormals, and integers of the whole range
   bool irregular = false;       ///< any strides, broadcast values, and an index smaller than its neighbours
   bool with_sources = false;    ///< for a plan
@@ -44,6 +43,7 @@ struct Recipe {
   bool with_arg = false;        ///< likewise
   bool with_logsumexp = false;  ///< for plan_softmax
   std::int64_t depth = 1;       ///< how many index tensors index_put and index_get have, from `dim` on
+  bool converts = false;        ///< what is read has another dtype, if the operator and `dtype` allow one
 };
 
 Call make_call(const Recipe& recipe, Random& random);

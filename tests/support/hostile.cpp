@@ -16,10 +16,11 @@ std::vector<double> fractions(Course course, std::int64_t count, Random& random)
     const std::int64_t left_in_eights = (count - 1 - i) / 8 * 8;
     const double falling = static_cast<double>(left_in_eights) / static_cast<double>(count);
     const double hot = random.one_in(20) ? random.unit() : 0.5;
-    line.push_back(course == Course::random  ? random.unit()
-                   : course == Course::local ? falling
-                   : course == Course::hot   ? hot
-                                             : rising);
+    line.push_back(course == Course::random   ? random.unit()
+                   : course == Course::padded ? (i % 2 == 0 ? 1 : random.unit())
+                   : course == Course::local  ? falling
+                   : course == Course::hot    ? hot
+                                              : rising);
   }
   // A sample does not see the second key.
   if (course == Course::sorted_but_one && count > 1) line[1] = line.back();
@@ -57,6 +58,7 @@ bool stores_keys_across(const Call& call) {
 
 void rewrite_index(const Call& call, Course course, Across across, Random& random) {
   if (!takes_index(call.op) || call.index.empty()) return;
+  if (course == Course::padded && call.policy != IndexPolicy::drop && call.policy != IndexPolicy::wrap_or_drop) return;
   const Shape& sizes = (gathers(call.op) ? call.src : call.self).shape;
   const auto put = [](const Tensor& index, std::byte* at, double fraction, std::int64_t size) {
     const double scaled = fraction * static_cast<double>(size);

@@ -9,13 +9,13 @@
 
 namespace tk::test {
 
-/// How the keys follow each other.
-enum class Course { random, sorted, sorted_but_one, local, hot };
+/// How the keys follow each other. Every other key of `padded` is out of range, if the policy skips those.
+enum class Course { random, sorted, sorted_but_one, local, hot, padded };
 /// What an index that is stored in full holds across the other axes.
 enum class Across { repeated, repeated_but_one, varied };
 
-inline constexpr std::array all_courses = {Course::random, Course::sorted, Course::sorted_but_one, Course::local,
-                                           Course::hot};
+inline constexpr std::array all_courses = {Course::random, Course::sorted, Course::sorted_but_one,
+                                           Course::local,  Course::hot,    Course::padded};
 
 /// Whether `Across` makes a difference to the call.
 bool stores_keys_across(const Call& call);

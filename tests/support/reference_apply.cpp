@@ -108,8 +108,12 @@ std::vector<Update> list_updates(const Call& call) {
   std::vector<Update> updates;
   const auto add = [&](const Shape& to, const Shape& from) {
     Update& update = updates.emplace_back(Update{self.at(to), 0, nullptr, {}});
-    std::memcpy(update.value.data(), takes_value(call.op) || from.empty() ? src.data : src.at(from),
-                size_of(self.dtype));
+    const std::byte* const value = takes_value(call.op) || from.empty() ? src.data : src.at(from);
+    if (src.dtype == self.dtype) {
+      std::memcpy(update.value.data(), value, size_of(self.dtype));
+    } else {
+      store_real(self.dtype, update.value.data(), load_real(src.dtype, value));
+    }
     if (!has_arg(call)) return;
     update.position = from[dim];
     update.arg = call.arg.at(to);
@@ -237,7 +241,9 @@ void combine(const Call& call, Group group) {
 
 std::int64_t resolve(const Tensor& index, const Shape& position, std::int64_t size, IndexPolicy policy) {
   Int128 value = load_integer(index.dtype, index.at(position));
-  if (policy == IndexPolicy::wrap && value < 0) value += size;
+  if ((policy == IndexPolicy::wrap || policy == IndexPolicy::wrap_or_drop) && value < 0) value += size;
+  if (policy == IndexPolicy::clamp && size > 0) value = std::clamp<Int128>(value, 0, size - 1);
+  if (policy == IndexPolicy::modulo && size > 0) value = (value % size + size) % size;
   return value >= 0 && value < size ? static_cast<std::int64_t>(value) : -1;
 }
 

@@ -33,7 +33,7 @@ StatusCode check_view(const Tensor& tensor) {
 
 bool names_known_enums(const Call& call) {
   const auto within = [](auto value, auto last) { return static_cast<int>(value) >= 0 && value <= last; };
-  return within(call.policy, IndexPolicy::trusted) && within(call.rounding, MeanRounding::trunc) &&
+  return within(call.policy, IndexPolicy::wrap_or_drop) && within(call.rounding, MeanRounding::trunc) &&
          (!reduces(call.op) || within(call.reduce, Reduce::amin));
 }
 
@@ -47,13 +47,17 @@ bool dtypes_match(const Call& call) {
   if (call.logsumexp && call.logsumexp->dtype != dtype) return false;
   if (call.weights && call.weights->dtype != dtype) return false;
   if (call.op == Op::plan_dot && call.by_destination.dtype != dtype) return false;
-  return takes_value(call.op) || call.src.dtype == dtype;
+  return takes_value(call.op) || call.src.dtype == dtype || (call.convert && may_convert(call.op));
 }
 
 bool is_supported(const Call& call) {
   const DType dtype = call.self.dtype;
   if (call.weights && !(is_real(dtype) && (call.reduce == Reduce::sum || call.reduce == Reduce::mean))) return false;
   if (takes_value(call.op) && call.src.dtype != dtype && (is_float8(call.src.dtype) || is_float8(dtype))) return false;
+  if (!takes_value(call.op) && call.src.dtype != dtype) {
+    const bool is_pair = is_real(dtype) && is_real(call.src.dtype) && (dtype == f32 || call.src.dtype == f32);
+    if (!is_pair || (reduces(call.op) && size_of(dtype) < size_of(call.src.dtype))) return false;
+  }
   return supports(has_arg(call) ? Op::scatter_arg_reduce : call.op, dtype, call.reduce);
 }
 
@@ -220,9 +224,11 @@ bool outputs_overlap(const Call& call) {
           call.self.lowest() < second.lowest() + second.footprint());
 }
 
+bool skips(IndexPolicy policy) { return policy == IndexPolicy::drop || policy == IndexPolicy::wrap_or_drop; }
+
 bool indices_are_valid(const Call& call) {
   bool valid = true;
-  if (takes_index(call.op) && call.policy != IndexPolicy::drop && !call.from_offsets) {
+  if (takes_index(call.op) && !skips(call.policy) && !call.from_offsets) {
     const Shape& indexed = (gathers(call.op) ? call.src : call.self).shape;
     std::int64_t axis = takes_dim(call.op) ? call.dim : 0;
     for (const Tensor& index : indices_of(call)) {
@@ -274,9 +280,9 @@ std::int64_t updates_in_plan(const Call& call) {
 }
 
 bool is_dropped(const Call& call, std::int64_t update) {
-  return call.policy == IndexPolicy::drop &&
-         ((!call.from_offsets && resolve(call.index, {update}, call.plan_size, call.policy) < 0) ||
-          (call.sources && load_integer(call.sources->dtype, call.sources->at({update})) < 0));
+  return (skips(call.policy) && !call.from_offsets && resolve(call.index, {update}, call.plan_size, call.policy) < 0) ||
+         (call.policy == IndexPolicy::drop && call.sources &&
+          load_integer(call.sources->dtype, call.sources->at({update})) < 0);
 }
 
 StatusCode check(Call call) {

@@ -56,10 +56,11 @@ void spoil_index(const Tensor& index, const Shape& indexed, Random& random) {
 }
 
 void spoil_number(Call& call, Random& random) {
-  const std::int64_t kind = random.below(5);
+  const std::int64_t kind = random.below(6);
+  if (kind == 5) call.convert = !call.convert;
   if (kind == 0) call.dim = random.pick<std::int64_t>({random.below(15) - 7, INT64_C(1) << 32, INT64_MIN, INT64_MAX});
   if (kind == 1) call.reduce = static_cast<Reduce>(random.below(7) - 1);
-  if (kind == 2) call.policy = static_cast<IndexPolicy>(random.below(6) - 1);
+  if (kind == 2) call.policy = static_cast<IndexPolicy>(random.below(9) - 1);
   if (kind == 3) call.rounding = static_cast<MeanRounding>(random.below(4) - 1);
   if (kind == 4) call.plan_size = random.pick<std::int64_t>({call.plan_size + 1, 0, -1, INT64_MIN, INT64_MAX});
 }

@@ -65,8 +65,9 @@ struct Window {
   const std::int32_t* sources = nullptr;
   const std::int32_t* positions = nullptr;
   int64_t ahead = 0;
-  bool has_plain_positions = false;  ///< they are 0, 1, 2 and so on
-  int64_t source_base = 0;           ///< the row of the whole `src` that `sources` count from
+  const std::int32_t* recorded = nullptr;  ///< what `arg` records for each update: its source, before any staging
+  bool has_plain_positions = false;        ///< they are 0, 1, 2 and so on
+  int64_t source_base = 0;                 ///< the row of the whole `src` that `sources` count from
 
   int64_t earlier = 0;     ///< how many updates of the group came in the windows before
   bool continues = false;  ///< whether more of it come in the next

@@ -46,6 +46,7 @@ void find_winners(const Window& window, const GroupOperands& operands) {
   const Strided arg = operands.arg;
   const int64_t columns = operands.columns;
   const std::int32_t* const sources = window.sources;
+  const std::int32_t* const recorded = window.recorded;
   const int64_t ahead = window.ahead;
   const int64_t source_base = window.source_base;
   const bool resumes = window.earlier != 0;
@@ -85,14 +86,14 @@ void find_winners(const Window& window, const GroupOperands& operands) {
       Winners winners[P::vectors];
       P::for_each_vector([&](int v) TK_INLINE {
         best[v] = load_values<E, lanes>(piece.at(first, v));
-        winners[v] = splat<Winners>(reads_out ? holder : Winner{sources[i]});
+        winners[v] = splat<Winners>(reads_out ? holder : Winner{recorded[i]});
       });
       do {
         if (ahead != 0) piece.prefetch(rows + sources[i + ahead] * src.row);
         const std::byte* const row = rows + sources[i] * src.row;
         P::for_each_vector([&](int v) TK_INLINE {
           challenge_lanes<R>(best[v], winners[v], load_values<E, lanes>(piece.at(row, v)),
-                             splat<Winners>(Winner{sources[i]}));
+                             splat<Winners>(Winner{recorded[i]}));
         });
       } while (++i != end);
 

@@ -40,7 +40,6 @@ bool challenge_lines(const Nest& nest, const Nesting& order, Addresses data, boo
   const Axis& lines = order.lines;
   const Axis step = order.along;
   const Axis destinations = nest.destinations;
-  const int64_t wrap = nest.wrap;
   const int64_t position_step = &order.along == &nest.updates ? 1 : 0;
   assert(position_step == 1 || &lines == &nest.updates);
   bool none_skipped = true;
@@ -57,8 +56,7 @@ bool challenge_lines(const Nest& nest, const Nesting& order, Addresses data, boo
       for (int64_t i = 0; i < step.extent; ++i, position += position_step, target += step.stride[op::target],
                    arg += step.stride[op::arg], value += step.stride[op::values]) {
         int64_t key = compiler::likely(is_common(keys.type)) ? common_key_at(keys, i) : key_at(keys, i);
-        if (!in_range(key, destinations.extent) && !in_range(key = wrapped(key, wrap), destinations.extent))
-            [[unlikely]] {
+        if (!resolve(key, destinations.extent, nest)) [[unlikely]] {
           none_skipped = false;
           continue;
         }
@@ -83,7 +81,7 @@ bool update_with_arg(const Nest& nest, const Nesting& order, Addresses data, Rul
 /// The target holds the winners among some of the updates, with their positions in the place of the counts. Each
 /// challenges its element of `self`.
 template <class R>
-void finish_with_arg(const Block& block, Rule rule) {
+void finish_with_arg(const Block& block, Rule rule, int64_t /*more*/) {
   for (int64_t plane = 0; plane < block.planes.extent; ++plane) {
     for (int64_t row = 0; row < block.destinations.extent; ++row) {
       for (int64_t c = 0; c < block.columns.extent; ++c) {

@@ -153,7 +153,7 @@ bool update_dense_lines(const Nest& nest, const Axis& lines, const Axis& /*along
       for (const int64_t rest = left - lesser(left, careful_keys); left > rest;
            --left, advance(keys, key_bytes), advance(value, step)) {
         int64_t key = load_key<Index>(keys);
-        if (in_range(key, size) || in_range(key = wrapped(key, nest.wrap), size)) [[likely]] {
+        if (resolve(key, size, nest)) [[likely]] {
           apply<Action, counted>(target + key * each, value, counts + key * count_bytes);
         } else {
           none_skipped = false;
@@ -221,7 +221,7 @@ bool update_strided_lines(const Nest& nest, const Axis& lines, const Axis& along
         if constexpr (counted) prefetch(counts, load_key<Index>(keys + later), count_per_key);
       }
       int64_t key = load_key<Index>(keys);
-      if (in_range(key, size) || in_range(key = wrapped(key, nest.wrap), size)) [[likely]] {
+      if (resolve(key, size, nest)) [[likely]] {
         apply<Action, counted>(target + key * target_per_key, value, counts + key * count_per_key);
       } else {
         none_skipped = false;
@@ -302,7 +302,8 @@ bool update_unchecked_lines(const Nest& nest, const Nesting& order, Addresses da
 
 template <class Action, bool dense, bool checks, class Index, bool counted>
 constexpr LineLoop line_loop() {
-  if constexpr ((dense && !Action::has_dense_loop(counted)) || (!checks && !Action::has_unchecked_loop(counted)))
+  if constexpr ((dense && !Action::has_dense_loop(counted)) || (!checks && !Action::has_unchecked_loop(counted)) ||
+                (is_fallback && (counted || sizeof(Index) != sizeof(int64_t))))
     return nullptr;
   else if constexpr (!checks)
     return update_unchecked_lines<Action, Index, counted, dense>;

@@ -53,8 +53,7 @@ template <class Body>
     const std::byte* const first_key = keys.data;
     std::byte* value = first_value;
     for (int64_t left = nest.updates.extent; left > 0; --left, keys.data += keys.stride, value += value_step) {
-      if (int64_t key = common_key_at(keys, 0); in_range(key, size) || in_range(key = wrapped(key, nest.wrap), size))
-          [[likely]] {
+      if (int64_t key = common_key_at(keys, 0); resolve(key, size, nest)) [[likely]] {
         body(target + key * target_per_key, value);
       } else {
         none_skipped = false;
@@ -113,8 +112,8 @@ class KeyedRows {
         }
         for (const int64_t rest = left - lesser(left, keys_at_once); left > rest;
              --left, advance(keys_, key_step_), advance(value_, value_step_)) {
-          const int64_t key[] = {wrapped(wide_ ? load_key<int64_t>(keys_) : load_key<std::int32_t>(keys_), nest_.wrap)};
-          if (in_range(key[0], size_)) [[likely]] {
+          int64_t key[] = {wrapped(wide_ ? load_key<int64_t>(keys_) : load_key<std::int32_t>(keys_), nest_.wrap)};
+          if (settle(key[0], size_, nest_)) [[likely]] {
             update(key, body);
           } else {
             none_skipped = false;
