@@ -6,11 +6,12 @@ find_package(benchmark REQUIRED)
 
 # Workloads, their data, and tk's calls on them.
 add_library(tk_bench_calls STATIC
-  array.cpp comparisons.cpp problem.cpp random_plan_workload.cpp random_workload.cpp workload.cpp contenders/library.cpp)
+  array.cpp comparisons.cpp problem.cpp random_layout_workload.cpp random_plan_workload.cpp random_workload.cpp
+  workload.cpp contenders/library.cpp)
 target_include_directories(tk_bench_calls PUBLIC .)
 target_link_libraries(tk_bench_calls PUBLIC tk::tk PRIVATE Eigen3::Eigen)
 
-set(loops contenders/csr_loop.cpp contenders/plain_loop.cpp contenders/segment_loop.cpp)
+set(loops contenders/csr_loop.cpp contenders/plain_loop.cpp contenders/segment_loop.cpp contenders/strided_loop.cpp)
 add_library(tk_bench_harness STATIC case.cpp harness.cpp lineup.cpp ${loops})
 target_link_libraries(tk_bench_harness PUBLIC tk_bench_calls PRIVATE Eigen3::Eigen benchmark::benchmark)
 # Integers wrap, and products are rounded before they are added, as in tk.

@@ -1,5 +1,7 @@
 #include "comparisons.hpp"
 
+#include <utility>
+
 namespace tk::bench {
 namespace {
 
@@ -77,7 +79,11 @@ std::vector<Comparison> hard_kinds() {
   const auto rows = [](std::int64_t count, std::int64_t width, std::int64_t size, Keys pattern = uniform) {
     return Workload{index_reduce, {size, width}, {0, count, pattern}, sum};
   };
-  return {
+  const auto under = [](Workload workload, IndexPolicy policy) {
+    workload.indexing.policy = policy;
+    return workload;
+  };
+  std::vector<Comparison> all = {
       {"kinds/short-lines/add", {index_reduce, maps, {3, 20}, sum}, pytorch},
       {"kinds/short-lines/add-bf16", {index_reduce, maps, {3, 20}, sum, bfloat16}, pytorch},
       {"kinds/short-lines/gather", {gather, maps, {3, 20, uniform, element}}, pytorch},
@@ -111,7 +117,40 @@ std::vector<Comparison> hard_kinds() {
        keys(gather, 4 * mebi, uniform, 100'000), "none negative"},
       {"kinds/negative/rows", rows(mebi, 16, 100'000, half_negative), tk_on_twin, 0, rows(mebi, 16, 100'000),
        "none negative"},
+      {"kinds/padded/keys", under(keys(index_reduce, 4 * mebi, padded, 100'000), IndexPolicy::drop), tk_on_twin, 0,
+       keys(index_reduce, 4 * mebi, uniform, 100'000), "no padding"},
+      {"kinds/padded/rows", under(rows(mebi, 8, 10'000, padded), IndexPolicy::drop), tk_on_twin, 0,
+       rows(mebi, 8, 10'000), "no padding"},
+      {"kinds/hub", keys(scatter_reduce, 8 * mebi, hub, 4 * mebi), tk_on_twin, 0,
+       keys(scatter_reduce, 8 * mebi, uniform, 4 * mebi), "no hub"},
+      {"kinds/many-narrow-rows", rows(2'000'000, 16, 200'000), tk_one_thread},
   };
+  for (const auto& [name, policy] : {std::pair("clamp", IndexPolicy::clamp), std::pair("modulo", IndexPolicy::modulo),
+                                     std::pair("wrap_or_drop", IndexPolicy::wrap_or_drop)}) {
+    for (const auto& [call, workload] :
+         {std::pair("/keys", keys(scatter_reduce, mebi, uniform, mebi)),
+          std::pair("/gather", keys(gather, mebi, uniform, 10'000)), std::pair("/rows", rows(100'000, 16, 10'000))})
+      all.push_back({std::string("kinds/") + name + call, under(workload, policy), tk_on_twin, 0, workload, "wrap"});
+  }
+  return all;
+}
+
+/// 4,096 rows of float32, out of a table of 16 bits or into one.
+std::vector<Comparison> converting_moves() {
+  std::vector<Comparison> all;
+  for (const auto& [name, op] : {std::pair("lookup", index_select), std::pair("store", index_copy)}) {
+    for (const DType dtype : {float16, bfloat16}) {
+      for (const int width : {128, 1024, 4096}) {
+        const Workload wide{op, {8192, width}, {0, 4096, unique}};
+        Workload converting = wide;
+        converting.dtype = dtype;
+        converting.src_dtype = float32;
+        all.push_back({std::string("convert/") + name + "-" + name_of(dtype) + "-" + std::to_string(width), converting,
+                       twin_and_pytorch, 0, wide, "in float32"});
+      }
+    }
+  }
+  return all;
 }
 
 /// Groups, several index tensors, masks and narrow indices.
@@ -160,6 +199,8 @@ std::vector<Comparison> operator_calls() {
 std::vector<Comparison> small_calls() {
   std::vector<Comparison> all = {
       {"small/kv-cache-token", {index_copy, {8, 1024, 128}, {1, 1, unique}, {}, float16}},
+      {"small/converted-token",
+       {.op = index_copy, .shape = {4096, 1024}, .indexing = {0, 1}, .dtype = float16, .src_dtype = float32}},
       {"small/embedding-rows", {index_select, {32'000, 256}, {0, 4}}},
       {"small/top-k", {scatter, {4, 64}, {1, 8, unique, element}}},
   };
@@ -178,7 +219,7 @@ std::vector<Comparison> small_calls() {
 std::vector<Comparison> comparisons(std::uint64_t seed, std::uint64_t random_calls) {
   std::vector<Comparison> all;
   for (std::uint64_t number = 0; number < random_calls; ++number) {
-    const Workload workload = random_workload(seed, number);
+    const Workload workload = (number % 3 == 2 ? random_layout_workload : random_workload)(seed, number);
     all.push_back({"random/" + std::to_string(number), workload});
     all.push_back({.name = "random-one-thread/" + std::to_string(number), .workload = workload, .threads = 1});
   }
@@ -186,7 +227,7 @@ std::vector<Comparison> comparisons(std::uint64_t seed, std::uint64_t random_cal
     const std::string name = std::string("plans/") + plan_kind(number) + "/" + std::to_string(number);
     all.push_back({name, random_plan_workload(seed, number), parallel_peers});
   }
-  for (const auto& section : {model_calls(), operator_calls(), hard_kinds(), small_calls()}) {
+  for (const auto& section : {model_calls(), operator_calls(), hard_kinds(), converting_moves(), small_calls()}) {
     all.insert(all.end(), section.begin(), section.end());
   }
   return all;

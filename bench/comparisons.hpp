@@ -17,6 +17,7 @@ enum class Rival {
   segment_loop,
   tk_one_thread,
   tk_on_twin,  ///< tk itself, on a call that should take as long
+  twin_and_pytorch,
 };
 
 /// One row of the results. Its name starts with its section.

@@ -58,6 +58,8 @@ std::vector<Contender> rivals(const Comparison& row, const Framework& framework)
       return {library("one thread", row.workload, 1, framework)};
     case Rival::tk_on_twin:
       return {on_twin(library(row.twin_name, row.twin, row.threads, framework), row.twin)};
+    case Rival::twin_and_pytorch:
+      return with_pytorch(on_twin(library(row.twin_name, row.twin, row.threads, framework), row.twin));
   }
   return {};
 }

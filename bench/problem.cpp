@@ -32,6 +32,10 @@ class KeyDrawer {
         return each([&] { return any(); });
       case Keys::half_negative:
         return each([&] { return random_.below(2 * size_) - size_; });
+      case Keys::padded:
+        return each([&] { return random_.below(3) == 0 ? -1 : any(); });
+      case Keys::hub:
+        return each([&] { return random_.chance(0.6) ? spread(0) : any(); });
       case Keys::even:
         return each([&, j = std::int64_t{0}]() mutable { return j++ * size_ / std::ssize(line_); });
       case Keys::hot:
@@ -126,7 +130,8 @@ void add_index(Problem& problem, const Dims& updates) {
   const Indexing& indexing = problem.workload.indexing;
   const Dims shape = problem.workload.shape;
   if (indexing.form == Form::pair) {
-    problem.index = draw_pairs(indexing, shape, problem.workload.op == Op::index_put_reduce);
+    problem.index = draw_pairs(indexing, shape,
+                               problem.workload.op == Op::index_put_reduce || problem.workload.op == Op::index_get);
     return;
   }
   Dims stored = updates;
@@ -158,19 +163,25 @@ Array draw_mask(Marks marks, const Dims& shape) {
     ++i;
     return causal ? i % shape[2] > i / shape[2] : random.chance(marks == Marks::half ? 0.5 : 0.01);
   });
-  return causal ? mask.restrided(shape, {0, shape[2], 1}) : mask;
+  return mask.restrided(shape, causal ? Dims{0, shape[2], 1} : TensorView(nullptr, DType::boolean, shape).strides());
 }
 
 Array make_self(const Workload& workload) {
   const Layout& layout = workload.layout;
   const Array whole(workload.dtype, layout.within.empty() ? workload.shape : layout.within);
-  return whole.restrided(workload.shape, whole.view().strides(), layout.offset);
+  Dims strides = whole.view().strides();
+  std::int64_t reach = 1;
+  for (auto axis = layout.order.rbegin(); axis != layout.order.rend(); ++axis) {
+    strides[static_cast<int>(*axis)] = reach;
+    reach *= workload.shape[static_cast<std::size_t>(*axis)];
+  }
+  return whole.restrided(workload.shape, strides, layout.offset);
 }
 
 Array make_src(const Workload& workload, Dims shape) {
   const int dim = workload.indexing.dim;
   if (workload.indexing.sources > 0) shape[dim] = workload.indexing.sources;
-  const Array src(workload.dtype, shape);
+  const Array src(workload.src_dtype.value_or(workload.dtype), shape);
   Dims strides = src.view().strides();
   if (workload.layout.transposed) {
     for (int axis = dim + 1; axis < shape.size(); ++axis) strides[axis] *= shape[dim];
@@ -201,7 +212,7 @@ std::int64_t bytes_of(const Array& array, std::int64_t elements) {
 }  // namespace
 
 Problem make_problem(const Workload& workload) {
-  const auto [dim, count, keys, form, index_dtype, sources] = workload.indexing;
+  const auto [dim, count, keys, form, index_dtype, sources, policy] = workload.indexing;
   Dims updates = Shape(workload.shape.begin() + (form == Form::pair ? 1 : 0), workload.shape.end());
   if (count > 0) updates[dim] = count;
 

@@ -13,7 +13,7 @@ bool reduces(Op op) {
 
 bool takes_value(Op op) { return op == fill || op == index_fill || op == scatter_value || op == masked_fill; }
 
-bool gathers(Op op) { return op == gather || op == index_select; }
+bool gathers(Op op) { return op == gather || op == index_select || op == index_get; }
 
 bool uses_offsets(Op op) { return op == plan_aggregate || op == plan_dot || op == plan_softmax; }
 
@@ -44,7 +44,8 @@ const char* name_of(Op op) {
                                  "masked_fill",
                                  "masked_scatter",
                                  "plan_dot",
-                                 "plan_softmax"};
+                                 "plan_softmax",
+                                 "index_get"};
   return ops[static_cast<int>(op)];
 }
 
@@ -62,16 +63,19 @@ std::string path_of(const Workload& workload) {
 }
 
 std::string describe(const Workload& workload) {
-  constexpr const char* keys[] = {"uniform",    "unique",        "sorted", "skewed",        "runs",         "even",
-                                  "descending", "nearly-sorted", "hot",    "half-negative", "sorted-skewed"};
+  constexpr const char* keys[] = {"uniform",    "unique",        "sorted", "skewed",        "runs",          "even",
+                                  "descending", "nearly-sorted", "hot",    "half-negative", "sorted-skewed", "padded",
+                                  "hub"};
   constexpr const char* forms[] = {"slice", "batch", "dense slice", "element", "pair"};
-  const auto& [op, shape, indexing, reduction, dtype, layout, aggregation, marks] = workload;
+  const auto& [op, shape, indexing, reduction, dtype, layout, aggregation, marks, src_dtype] = workload;
 
   std::ostringstream text;
   text << name_of(op);
   if (reduces(op)) text << ' ' << name_of(reduction.reduce) << (reduction.include_self ? "" : "-noself");
   text << ' ' << name_of(dtype) << " [" << joined(shape, ", ") << ']';
   text << (layout.within.empty() ? "" : " window") << (layout.transposed ? " transposed" : "");
+  if (!layout.order.empty()) text << " stored as [" << joined(layout.order, ", ") << ']';
+  if (src_dtype) text << (gathers(op) ? " to " : " from ") << name_of(*src_dtype);
   if (indexing.count > 0) {
     text << " dim " << indexing.dim << ", " << indexing.count << ' ' << keys[static_cast<int>(indexing.keys)] << ' '
          << name_of(indexing.dtype) << " by " << forms[static_cast<int>(indexing.form)];

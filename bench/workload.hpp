@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include <tk/dtype.hpp>
+#include <tk/options.hpp>
 #include <tk/reduce.hpp>
 
 namespace tk::bench {
@@ -33,6 +35,7 @@ enum class Op {
   masked_scatter,
   plan_dot,
   plan_softmax,
+  index_get,  ///< by pairs, or for Form::batched with an index that counts along the first axis, as in GatherND
 };
 
 /// How each line of an index is drawn.
@@ -48,6 +51,8 @@ enum class Keys {
   hot,            ///< 1000 keys, spread over the axis
   half_negative,  ///< uniform, and every key counts from the end with a chance of one half
   sorted_skewed,
+  padded,  ///< uniform, but every key is -1 with a chance of one third
+  hub,     ///< uniform, but three keys in five are the same
 };
 
 /// What one index stands for.
@@ -67,6 +72,7 @@ struct Indexing {
   Form form = Form::slice;
   DType dtype = DType::int64;
   std::int64_t sources = 0;  ///< if not 0, `src` has this many slices, and a plan names one for each update
+  IndexPolicy policy = IndexPolicy::wrap;
 
   bool operator==(const Indexing&) const = default;
 };
@@ -83,6 +89,7 @@ struct Layout {
   Shape within = {};        ///< if given, `self` is a window on a tensor of this shape,
   std::int64_t offset = 0;  ///< starting at this element
   bool transposed = false;  ///< `dim` is the innermost axis in the memory of `src`
+  Shape order = {};         ///< if given, the axes of `self` from the outermost in memory
 
   bool operator==(const Layout&) const = default;
 };
@@ -107,6 +114,7 @@ struct Workload {
   Layout layout = {};
   Aggregation aggregation = Aggregation::plain;
   Marks marks = Marks::none;
+  std::optional<DType> src_dtype = {};  ///< if given, the move converts
 
   bool operator==(const Workload&) const = default;
 };
@@ -131,6 +139,9 @@ std::string path_of(const Workload& workload);
 
 /// Call `number` of the random calls of `seed`: 20,000 to 8 million updates, by any operator that indexes one axis.
 Workload random_workload(std::uint64_t seed, std::uint64_t number);
+
+/// The same for copies, fills, masks, tuples, args and padding, and for slices of tensors whose axes lie in any order.
+Workload random_layout_workload(std::uint64_t seed, std::uint64_t number);
 
 /// The same for the calls on a plan, of 200,000 to 32 million elements. Their kinds, such as "dot", come round in turn.
 Workload random_plan_workload(std::uint64_t seed, std::uint64_t number);

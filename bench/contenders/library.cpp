@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <new>
+#include <numeric>
 #include <stdexcept>
 #include <vector>
 
@@ -71,9 +72,25 @@ std::vector<ConstTensorView> coordinates_of(const Problem& problem) {
   return {problem.index.restrided({count}, {1}).view(), problem.index.restrided({count}, {1}, count).view()};
 }
 
+std::function<void()> index_get_call(const Problem& problem, const Options& options) {
+  const TensorView out = problem.src.view();
+  const TensorView input = problem.self.view();
+  if (problem.workload.indexing.form == Form::pair)
+    return checked([=, indices = coordinates_of(problem)] { return index_get(out, input, 0, indices, options); });
+  const Dims tuples{input.shape()[0], problem.workload.indexing.count};
+  const Array batch(DType::int64, {tuples[0]});
+  std::iota(batch.data<std::int64_t>(), batch.data<std::int64_t>() + tuples[0], 0);
+  return checked(
+      [=, counting = batch.restrided(tuples, {1, 0}), picks = problem.index.restrided(tuples, {tuples[1], 1})] {
+        return index_get(out, input, 0, {counting.view(), picks.view()}, options);
+      });
+}
+
 }  // namespace
 
-std::function<void()> tk_call(const Problem& problem, const Options& options) {
+std::function<void()> tk_call(const Problem& problem, Options options) {
+  options.index_policy = problem.workload.indexing.policy;
+  options.convert = problem.workload.src_dtype.has_value();
   const TensorView self = problem.self.view();
   const TensorView index = problem.index.view();
   const TensorView broadcast = problem.broadcast.view();
@@ -121,6 +138,8 @@ std::function<void()> tk_call(const Problem& problem, const Options& options) {
       return checked([=, indices = coordinates_of(problem)] {
         return index_put_reduce(self, dim, indices, src, reduce, include_self, options);
       });
+    case Op::index_get:
+      return index_get_call(problem, options);
     case Op::masked_fill:
       return checked([=] { return masked_fill(self, mask, fill_value, options); });
     case Op::masked_scatter:
@@ -129,7 +148,7 @@ std::function<void()> tk_call(const Problem& problem, const Options& options) {
   throw std::invalid_argument("unknown operator");
 }
 
-std::function<void()> tk_prepared_call(const Problem& problem, const Options& options) {
+std::function<void()> tk_prepared_call(const Problem& problem, Options options) {
   const auto prepared = std::make_shared<Prepared>();
   Options preparing = options;
   preparing.prepare = prepared.get();

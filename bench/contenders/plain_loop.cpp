@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <stdexcept>
 #include <tuple>
 #include <type_traits>
 
 #include "contenders/csr_loop.hpp"
+#include "contenders/strided_loop.hpp"
 #include "element_type.hpp"
 
 namespace tk::bench {
@@ -258,13 +260,13 @@ Loop pair_loop(const Problem& problem) {
       });
 }
 
-/// For contiguous float32 tensors. Only the first axis of the mask may be broadcast.
-Loop masked_loop(const Problem& problem) {
-  const bool broadcast = problem.mask.view().strides()[0] == 0;
-  return [&problem, period = volume(problem.mask.view().shape(), broadcast ? 1 : 0), size = problem.self.size()] {
-    const float* next = problem.src.data<float>();
-    for (Index i = 0; i < size; ++i) {
-      if (problem.mask.data<bool>()[i % period]) problem.self.data<float>()[i] = next != nullptr ? *next++ : fill_value;
+/// For contiguous float32 rows, which it adds. It skips a negative key.
+Loop padded_loop(const Problem& problem) {
+  const Dims& shape = problem.self.view().shape();
+  return [self = problem.self.data<float>(), src = problem.src.data<float>(), keys = problem.index.data<Index>(),
+          count = problem.index.size(), size = shape[0], width = volume(shape, 1)] {
+    for (Index j = 0; j < count; ++j) {
+      if (keys[j] >= 0 && keys[j] < size) update_row(self + keys[j] * width, src + j * width, width, std::plus());
     }
   };
 }
@@ -305,7 +307,12 @@ Executor in_turn(int threads) {
 Loop plain_loop(const Problem& problem) {
   const Indexing& indexing = problem.workload.indexing;
   if (uses_offsets(problem.workload.op)) return csr_loop(problem, in_turn(1));
-  if (problem.mask.size() > 0) return masked_loop(problem);
+  const Workload& workload = problem.workload;
+  if (workload.src_dtype) return converting_loop(problem);
+  if (indexing.keys == Keys::padded) return padded_loop(problem);
+  if (problem.mask.size() > 0 || !workload.layout.order.empty() || (indexing.count == 0 && workload.shape.size() > 3) ||
+      (indexing.form == Form::pair && workload.dtype != DType::float32))
+    return strided_loop(problem);
   if (indexing.form == Form::pair) return pair_loop(problem);
   if (indexing.dtype == DType::uint8) return axis_loop<float, std::uint8_t>(problem);
   return with_element_type(problem.workload.dtype, [&]<class T>(T) {

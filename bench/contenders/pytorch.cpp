@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <string>
 #include <tuple>
+#include <vector>
 
 #include <ATen/core/List.h>
 #include <ATen/core/Tensor.h>
@@ -93,7 +94,9 @@ c10::List<std::optional<Tensor>> subscript(const Args& a) {
 /// Turns pairs of coordinates into a 1-D index, on a view of `self` with those axes merged.
 Args flattened(Args a) {
   a.wide_index = a.index = a.index.select(1, 1).add(a.index.select(1, 0), a.self.size(1));
-  a.broadcast = a.src.dim() > 1 ? a.index.unsqueeze(1).expand_as(a.src) : a.index;
+  std::vector<std::int64_t> strides(static_cast<std::size_t>(a.src.dim()));
+  strides.front() = 1;
+  a.broadcast = a.index.as_strided(a.src.sizes(), strides);
   a.self = a.self.flatten(0, 1);
   return a;
 }
@@ -175,13 +178,35 @@ class Ways {
   /// For an operator that indexes one axis: pairs of coordinates are flattened first, as part of the call.
   void add_along_axis(const std::string& name, void (*call)(Args&)) {
     if (!pairs_) return add(name, call);
+    if (!workload_.layout.order.empty()) return;  // those axes cannot be merged
     add("flatten + " + name, [=](Args& a) {
       Args flat = flattened(a);
       call(flat);
     });
   }
 
+  /// It converts the rows that are moved, and no others.
+  void add_conversions() {
+    if (gathers(workload_.op))
+      return add("index_select + copy_", [](Args& a) { a.src.copy_(a.self.index_select(0, a.index)); });
+    add("to + index_copy_", [](Args& a) { a.self.index_copy_(0, a.index, a.src.to(a.self.scalar_type())); });
+    add("to + index_put_", [](Args& a) { a.self.index_put_(subscript(a), a.src.to(a.self.scalar_type())); });
+  }
+
+  /// PyTorch skips no index. So the padding is picked out, or else adds zeros to the first row.
+  void add_padded_sums() {
+    match_ = Match::close;
+    add("nonzero + index_add_", [](Args& a) {
+      const Tensor kept = a.index.ge(0).nonzero().flatten();
+      a.self.index_add_(0, a.index.index_select(0, kept), a.src.index_select(0, kept));
+    });
+    add("masked_fill + index_add_",
+        [](Args& a) { a.self.index_add_(0, a.index.clamp_min(0), a.src.masked_fill(a.index.lt(0).unsqueeze(1), 0)); });
+  }
+
   void add_ways() {
+    if (workload_.src_dtype) return add_conversions();
+    if (workload_.indexing.keys == Keys::padded) return add_padded_sums();
     switch (workload_.op) {
       case Op::fill:
         return add("fill_", [](Args& a) { a.self.fill_(fill_value); });
@@ -197,6 +222,10 @@ class Ways {
       case Op::gather:
       case Op::index_select:
         return workload_.indexing.dtype == DType::uint8 ? add_lookups() : add_gathers();
+      case Op::index_get:
+        if (!pairs_) return add_gathers();
+        add_along_axis("index_select", [](Args& a) { at::index_select_out(a.src, a.self, 0, a.index); });
+        return add("index", [](Args& a) { at::index_out(a.src, a.self, subscript(a)); });
       case Op::scatter_reduce:
       case Op::index_reduce:
       case Op::scatter_nd_reduce:

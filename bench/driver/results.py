@@ -10,7 +10,7 @@ from pathlib import Path
 
 TK, TK_AGAIN, TK_PREPARED = "tk", "tk again", "tk prepared"
 # What can be timed and published alone. Each is the sections whose names start so.
-GROUPS = ("random", "plans", "chosen", "others", "operators", "kinds", "small")
+GROUPS = ("random", "plans", "chosen", "others", "operators", "kinds", "convert", "small")
 # Calls under this speed-up are counted too, since a noisy run would pass them off as ties.
 CLEAR_LOSS = 0.8
 # The sections that are summed up in one figure, with their titles.

@@ -74,6 +74,20 @@ def small_table(rows: Sequence[Row]) -> str:
     return table(["Call", "tk", "Prepared", "Plain loop", "PyTorch", "Its time", "tk over PyTorch"], map(cells, rows))
 
 
+def convert_table(rows: Sequence[Row]) -> str:
+    def cells(row: Row) -> list[str]:
+        wide = [duration(row.seconds("in float32")), times(1 / row.speedup("in float32"))]
+        return [
+            label(row),
+            duration(row.seconds()),
+            *wide,
+            *timed(row, row.rival("torch.")),
+            times(row.speedup("torch.")),
+        ]
+
+    return table(["Call", "tk", "In float32", "tk takes", "PyTorch", "Its time", "Speed-up"], map(cells, rows))
+
+
 def speedups(rows: Iterable[Row], prefix: str = "") -> list[float]:
     """Of the rows that have a rival whose name starts with `prefix`."""
     return [speedup for row in rows if not math.isnan(speedup := row.speedup(prefix))]
@@ -181,6 +195,8 @@ def pieces(group: str, rows: Sequence[Row]) -> dict[str, str]:
             return {"operators": ratio_table(rows, "Speed-up", Row.speedup), "groups": means}
         case "kinds":
             return {"kinds": ratio_table(rows, "tk takes", lambda row: 1 / row.speedup())}
+        case "convert":
+            return {"convert": convert_table(rows)}
         case "small":
             return {"small": small_table(rows)}
     return {group: workload_table(rows)}
