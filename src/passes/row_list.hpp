@@ -2,7 +2,6 @@
 // and leaves the kernels nothing but arithmetic. These loops alone can reset destinations, and convert for a reduction.
 #pragma once
 
-#include "passes/counting.hpp"
 #include "passes/sieve.hpp"
 
 namespace tk::passes {

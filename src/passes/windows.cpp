@@ -56,7 +56,8 @@ int64_t Windows::open(int64_t group, Range updates, const WindowShape& shape) {
   const int64_t wanted = std::min(own + reach, groups_.updates - updates.begin);
   const int64_t listed =
       own == 0 ? 0 : std::min(sources_.seek(updates.begin, wanted), positions_.seek(updates.begin, wanted));
-  window = {.order = counting<std::uint8_t, kernels::most_window_groups>.data(),
+  static constexpr auto plain_order = counting<std::uint8_t, kernels::most_window_groups>();
+  window = {.order = plain_order.data(),
             .bounds = bounds_,
             .keys = groups_.keys.data != nullptr ? from(groups_.keys, group) : Keys{},
             .first_destination = group,

@@ -77,11 +77,13 @@ Outcome run_by_strategy(const char* name, const Program& program, Addresses data
   if (context.scratch.is_query()) return Outcome::done;
   const DefaultFloatMode mode;
   context.threads.set_host_mode(mode.previous());
-  if (tracing()) explain(name, {program.problem, {}, this_machine(), built_in_costs, 1}, program.decision, 0);
   const kernels::Survey keys = check_keys(program, data, context.threads);
-  if (!keys.in_range) return Outcome::index_out_of_range;
   Decision decision = program.decision;
   decision.skips_checks = keys.valid;
+  const bool padded = decision.hints.padded = !keys.valid && program.padded_loop != nullptr;
+  if (padded) decision.loop = program.padded_loop;
+  if (tracing()) explain(name, {program.problem, {.padded = padded}, this_machine(), built_in_costs, 1}, decision, 0);
+  if (!keys.in_range) return Outcome::index_out_of_range;
   decision.strategy->run(job, decision, context.threads, context.scratch.take(decision.scratch_bytes));
   return Outcome::done;
 }

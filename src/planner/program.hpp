@@ -22,7 +22,7 @@ struct Program {
   /// For a small call whose keys are contiguous and of a common type, if they must be checked, or are so many that a
   /// loop without checks repays that.
   kernels::QuickCheck quick_check = nullptr;
-  /// Takes the place of the decision's one loop where that check fails, and the policy skips such keys.
+  /// Takes the place of the decision's loop where that check fails, and the policy skips such keys.
   const Loop* padded_loop = nullptr;
   /// The decision comes down to one call of its loop, after one of its reset loop if it has that.
   bool is_one_loop = false;
