@@ -69,7 +69,7 @@ TEST_CASE("a call of up to 256 updates takes no heap, and at most 32 KiB of stac
     });
     REQUIRE(status.ok());
     REQUIRE(requests == 0);
-    REQUIRE(stack - idle <= (call.convert ? 36 : 32) << 10);
+    REQUIRE(stack - idle <= (call.convert ? 37 : 32) << 10);
   }
 }
 

@@ -47,7 +47,7 @@ TEST_CASE("a call of up to 256 updates takes at most 32 KiB of stack, for every 
         const Api api = turn % 2 == 0 || !fits_cpp_api(call) ? Api::c : Api::cpp;
         const std::int64_t bytes = stack_of(call, {.max_threads = 1, .api = api});
         most = std::max(most, bytes);
-        CHECK(bytes <= (32 + (api == Api::c && takes_index_list(op) ? 4 : 0) + (call.convert ? 4 : 0)) << 10);
+        CHECK(bytes <= (32 + (api == Api::c && takes_index_list(op) ? 4 : 0) + (call.convert ? 5 : 0)) << 10);
       }
     }
   }

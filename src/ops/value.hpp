@@ -10,7 +10,7 @@ namespace tk::ops {
 
 /// The bits of one element, over and over.
 struct Value {
-  alignas(16) std::byte bytes[16];
+  alignas(double) std::byte bytes[16];
 };
 
 /// Fails for a pair of dtypes that no value could be converted between.

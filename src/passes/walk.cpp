@@ -46,7 +46,7 @@ class Walker {
   void walk(Range part, int64_t first) {
     while (part.size() != 0) {
       const int64_t taken = windows_.take_groups(part, first, shape_);
-      taken != 0 ? run(walk_.operands) : walk_long_group(part.begin, first);
+      taken != 0 ? run(walk_.operands, nullptr) : walk_long_group(part.begin, first);
       part.begin += std::max(taken, int64_t{1});
       first = common_key_at(groups_.ends, part.begin - 1);
     }
@@ -80,10 +80,12 @@ class Walker {
   }
 
   /// A group that takes several windows goes in strips of planes and columns, if there is not room to carry them all.
-  void walk_long_group(int64_t group, int64_t start) {
+  /// That room is in a frame of its own, which small calls never enter.
+  [[gnu::noinline]] void walk_long_group(int64_t group, int64_t start) {
+    alignas(cache_line) std::byte carried[carried_capacity];
     const GroupOperands& all = walk_.operands;
     const int64_t bytes = loops_[0].carried_bytes;
-    if (all.planes * all.columns * bytes <= carried_capacity) return walk_strip(all, group, start);
+    if (all.planes * all.columns * bytes <= carried_capacity) return walk_strip(all, group, start, carried);
     const int64_t columns = std::min(all.columns, carried_capacity / bytes);
     const int64_t planes = carried_capacity / bytes / columns;
     for (int64_t plane = 0; plane < all.planes; plane += planes) {
@@ -91,20 +93,20 @@ class Walker {
         GroupOperands strip = all;
         narrow(strip, {plane, std::min(plane + planes, all.planes)}, {column, std::min(column + columns, all.columns)});
         choose_loops(strip);
-        walk_strip(strip, group, start);
+        walk_strip(strip, group, start, carried);
       }
     }
     choose_loops(all);
   }
 
-  void walk_strip(const GroupOperands& strip, int64_t group, int64_t start) {
+  void walk_strip(const GroupOperands& strip, int64_t group, int64_t start, std::byte* carried) {
     Window& window = windows_.window;
     for (int round = 0; round < loops_[0].rounds; ++round) {
       int64_t first = start;
       do {
         windows_.take_part(group, start, first, shape_);
         window.round = round;
-        run(strip);
+        run(strip, carried);
         first += window.updates;
       } while (window.continues);
       if (window.earlier == 0) return;  // a strip may have longer windows, so that the group was whole after all
@@ -123,7 +125,7 @@ class Walker {
     window.ahead = 0;
   }
 
-  void run(const GroupOperands& operands) {
+  void run(const GroupOperands& operands, std::byte* carried) {
     const Window& window = windows_.window;
     GroupOperands piece = operands;
     if (unconverted_ == nullptr) {
@@ -134,7 +136,7 @@ class Walker {
     piece.by_update.data += windows_.position_base() * piece.by_update.row;
     piece.planes = planes_at_once_;
     const bool carries = window.earlier != 0 || window.continues;
-    piece.carried = carried_;
+    piece.carried = carried;
     for (int64_t plane = planes_at_once_;; plane += planes_at_once_) {
       for (int n = 0; n < loop_count_; ++n) {
         const GroupLoop& loop = loops_[n];
@@ -160,7 +162,6 @@ class Walker {
   int64_t planes_at_once_;
   WindowShape shape_;
   Windows windows_;
-  std::byte carried_[carried_capacity];
 };
 
 /// It goes through the groups once for each plane and each strip of columns, so that a window has room for many rows.

@@ -53,8 +53,7 @@ template <class E, int lanes>
   const int64_t updates = window.updates;
   const Spans spans(window);
   const bool is_whole = window.earlier == 0 && !window.continues;
-  std::byte* const carried_maximum = operands.carried;
-  std::byte* const carried_sum = operands.carried + size;
+  std::byte* const carried = operands.carried;  // the maximum, and then the sum
   alignas(cache_line) std::byte buffer[softmax_buffer_bytes + vector_bytes];
   const auto for_each_in = [&](Span span, auto body) TK_INLINE {
     for (int64_t i = span.begin, end = span.end; i != end; ++i) body(buffer + i * size);
@@ -75,8 +74,7 @@ template <class E, int lanes>
   };
 
   if (!is_whole && window.round == finds_maximum)
-    return store(carried_maximum,
-                 maximum_or_nan(spans[0], window.earlier == 0 ? splat<V>(-infinity) : load<V>(carried_maximum)));
+    return store(carried, maximum_or_nan(spans[0], window.earlier == 0 ? splat<V>(-infinity) : load<V>(carried)));
 
 #pragma GCC unroll 2
   for (int64_t i = 0; i < updates; ++i) {
@@ -86,7 +84,7 @@ template <class E, int lanes>
   store(buffer + updates * size, Vector<A, vector_bytes / sizeof(A)>{});
   for (int64_t n = 0; n != spans.count; ++n) {
     const Span span = spans[n];
-    V maximum = is_whole ? splat<V>(-infinity) : load<V>(carried_maximum);
+    V maximum = is_whole ? splat<V>(-infinity) : load<V>(carried);
     if (is_whole) for_each_in(span, [&](std::byte* x) TK_INLINE { maximum = greater(load<V>(x), maximum); });
     for_each_in(span, [&](std::byte* x) TK_INLINE { store(x, V(load<V>(x) - maximum)); });
   }
@@ -94,16 +92,16 @@ template <class E, int lanes>
 
   for (int64_t n = 0; n != spans.count; ++n) {
     const Span span = spans[n];
-    V sum = is_whole || (window.round == adds_up && window.earlier == 0) ? V{} : load<V>(carried_sum);
+    V sum = is_whole || (window.round == adds_up && window.earlier == 0) ? V{} : load<V>(carried + size);
     if (is_whole || window.round == adds_up) {
       for_each_in(span, [&](std::byte* x) TK_INLINE { sum += load<V>(x); });
       if (logsumexp.data != nullptr && !window.continues) {
-        const V maximum = is_whole ? maximum_or_nan(span, splat<V>(-infinity)) : load<V>(carried_maximum);
+        const V maximum = is_whole ? maximum_or_nan(span, splat<V>(-infinity)) : load<V>(carried);
         write_logarithm(span, maximum == infinity || maximum == -infinity
                                   ? maximum
                                   : maximum + exponential::log_of_sum<A, V, BitsOf<A, lanes>>(sum));
       }
-      if (!is_whole) return store(carried_sum, sum);
+      if (!is_whole) return store(carried + size, sum);
     }
     for (int64_t i = span.begin, end = span.end; i < end && out.data != nullptr; ++i)
       store_values<E, lanes>(out.data + positions[i] * out.row, load<V>(buffer + i * size) / sum);
