@@ -171,10 +171,10 @@ Array make_self(const Workload& workload) {
   const Array whole(workload.dtype, layout.within.empty() ? workload.shape : layout.within);
   Dims strides = whole.view().strides();
   std::int64_t reach = 1;
-  for (auto axis = layout.order.rbegin(); axis != layout.order.rend(); ++axis) {
-    strides[static_cast<int>(*axis)] = reach;
-    reach *= workload.shape[static_cast<std::size_t>(*axis)];
-  }
+  std::for_each(layout.order.rbegin(), layout.order.rend(), [&](std::int64_t axis) {
+    strides[static_cast<int>(axis)] = reach;
+    reach *= workload.shape[static_cast<std::size_t>(axis)];
+  });
   return whole.restrided(workload.shape, strides, layout.offset);
 }
 

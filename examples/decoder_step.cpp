@@ -41,7 +41,7 @@ class Decoder {
                            {.index_policy = tk::IndexPolicy::modulo, .prepare = &store_, .convert = true}));
   }
 
-  void step(const void* table, void* cache, float* hidden, std::int64_t token, std::int64_t position) const {
+  void step(const void* table, void* cache, void* hidden, std::int64_t token, std::int64_t position) const {
     // An allocator that ends the program shows that a step needs none.
     static constexpr tk::Allocator no_heap{nullptr, [](void*, std::size_t, std::size_t) -> void* { std::abort(); },
                                            [](void*, void*, std::size_t, std::size_t) {}};

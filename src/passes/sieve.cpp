@@ -95,8 +95,8 @@ class Packed {
   kernels::Hints hints_;
   kernels::LineLoop loop_;
   Nest line_;
-  alignas(cache_line) int32_t numbers_[capacity + kernels::sieve_slack];
-  alignas(cache_line) std::byte values_[(capacity + kernels::sieve_slack) * sizeof(int64_t)];
+  int32_t numbers_[capacity + kernels::sieve_slack];
+  std::byte values_[(capacity + kernels::sieve_slack) * sizeof(int64_t)];
   std::byte positions_[(keys_per_sieve + kernels::sieve_slack) * word];
 };
 

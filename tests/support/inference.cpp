@@ -35,7 +35,7 @@ infer::Result infer_result(const Call& call) {
   const infer::Type index = type_of(call.index);
   infer::Type src = type_of(call.src);
   if (call.convert && may_convert(call.op)) {
-    const infer::Result converted = infer::convert(src, self.dtype, reduces(call.op));
+    infer::Result converted = infer::convert(src, self.dtype, reduces(call.op));
     if (!converted.status.ok()) return converted;
     src = {converted.dtype, converted.shape};
   }

@@ -25,7 +25,7 @@ template <class R, int lanes>
   const auto best = load<Vector<E, lanes>>(holders);
   const auto value = load<Vector<E, lanes>>(update);
   auto stays = R::holds(best, value) | (best != best);  // NOLINT(misc-redundant-expression)
-  if (is_first) stays ^= stays;
+  if (is_first) stays = decltype(stays){};
   if constexpr (sizeof(stays) == vector_bytes) {
     if (wins_are_rare && nonzero_lanes(__builtin_bit_cast(Batch<std::uint32_t>, ~stays)) == 0) return;
   }
