@@ -96,6 +96,9 @@ if(TK_ENABLE_AVX2 AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(no_padding $<$<CXX_COMPILER_ID:GNU>:-falign-jumps=1>)
   # Intel's cores from Core 2 to Haswell take PREFETCHW for a no-op.
   target_compile_options(tk PRIVATE ${no_padding} -mprfchw)
+  # GCC copies a struct of over 256 bytes, such as a Block, with REP MOVS, which takes 15 ns to start on a Zen 3.
+  target_compile_options(tk PRIVATE
+    $<$<CXX_COMPILER_ID:GNU>:-mmemcpy-strategy=vector_loop:512:noalign$<COMMA>libcall:-1:noalign>)
   # Here the baseline serves only processors without AVX2, so it is laid out for size.
   target_compile_options(tk_kernels_baseline PRIVATE ${one_allocation} ${no_padding}
     "$<$<CXX_COMPILER_ID:GNU>:-falign-loops=1;-falign-functions=1;-freorder-blocks-algorithm=simple>")

@@ -5,6 +5,18 @@
 
 namespace tk::passes {
 
+Block Tiling::operator[](int64_t number) const {
+  Block tile = bind(problem_.nest, data_);
+  if (count_ == 1) return tile;
+  const auto part = [](int64_t n, int64_t each, int64_t all) {
+    return Range{n * each, std::min(n * each + each, all)};
+  };
+  narrow(tile, &Nest::columns, part(number % across_, shape_.columns, tile.columns.extent));
+  narrow(tile, &Nest::planes, part(number / across_ % down_, shape_.planes, tile.planes.extent));
+  shift(tile, problem_.outer.offsets(number / across_ / down_));
+  return tile;
+}
+
 Range keys_of_task(const Job& job, int64_t tasks, int64_t task) {
   constexpr int bin_bits = 8;
   constexpr int64_t bins = 1 << bin_bits;

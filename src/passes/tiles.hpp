@@ -28,17 +28,8 @@ class Tiling {
   /// So many tiles in a row have the same planes.
   [[nodiscard]] int64_t across() const { return across_; }
 
-  Block operator[](int64_t number) const {
-    Block tile = bind(problem_.nest, data_);
-    if (count_ == 1) return tile;
-    const auto part = [](int64_t n, int64_t each, int64_t all) {
-      return Range{n * each, std::min(n * each + each, all)};
-    };
-    narrow(tile, &Nest::columns, part(number % across_, shape_.columns, tile.columns.extent));
-    narrow(tile, &Nest::planes, part(number / across_ % down_, shape_.planes, tile.planes.extent));
-    shift(tile, problem_.outer.offsets(number / across_ / down_));
-    return tile;
-  }
+  /// Not inline, or the linker might take the copy of a file that is compiled for size.
+  Block operator[](int64_t number) const;
 
  private:
   static int64_t parts(int64_t all, int64_t each) { return each >= all ? 1 : divide_up(all, each); }

@@ -110,13 +110,15 @@ bool has_transposed_slices(const Demand& d) {
   return transposes_slices(d.kernel, d.nest) && d.nest.planes.extent * d.nest.columns.extent >= fewest_elements;
 }
 
-/// A sieve also takes many short rows of keys as one long line.
+/// A sieve also takes short rows of keys as one long line, once they are too many to stay in the cache.
 bool gains_by_sieve(const Demand& d) {
   constexpr int64_t short_row = 8;
+  constexpr int64_t most_cached_rows = 8192;
   const Nest& nest = d.nest;
   return nest.updates.extent * nest.columns.extent > keys_per_sieve &&
          (d.filtered || d.hints.padded ||
-          (nest.columns.extent <= short_row && !has_rows(d) && best_order(nest, true) == Order::across_columns &&
+          (nest.columns.extent <= short_row && nest.updates.extent > most_cached_rows && !has_rows(d) &&
+           best_order(nest, true) == Order::across_columns &&
            nest.updates.stride[op::index] == nest.columns.extent * bytes_of(nest.index_type) &&
            nest.updates.stride[op::values] == nest.columns.extent * nest.columns.stride[op::values]));
 }
